@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+INSTALLED := .venv/.installed
+export PATH := $(BIN):$(PATH)
+
+.PHONY: repro test lint install ui pin
+
+repro: $(INSTALLED)
+	"$(BIN)/dvc" repro
+
+test: $(INSTALLED)
+	"$(BIN)/pytest"
+
+lint: $(INSTALLED)
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
+
+ui: $(INSTALLED)
+	"$(BIN)/rgbx" ui
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Records the versions in .venv. NVIDIA's packages are left to torch, which pins them by platform.
+pin:
+	"$(BIN)/pip" list --format=freeze --exclude rgbx --exclude pip \
+		| grep -vE '^(nvidia-|cuda-|triton)' > constraints.txt

@@ -1,0 +1,1 @@
+"""Timings of rgbx beside plain scripts."""

@@ -1,0 +1,116 @@
+# Settings are in params.yaml. `configure` checks them, and writes for each stage a file of the
+# settings and code that it uses, so that a change reruns only the stages that it affects.
+stages:
+  configure:
+    cmd: rgbx stage configure
+    params:
+      - params.yaml:
+    deps:
+      - .rgbx/code/pipeline
+      - .rgbx/code/rgbx
+    outs:
+      - .rgbx/settings: {persist: true}
+
+  lrfnet_prepare:
+    foreach: ${selected.lrfnet}
+    do: &prepare
+      cmd: rgbx stage prepare ${item}
+      deps:
+        - .rgbx/settings/${item}/prepare.json
+        - .rgbx/inputs/${item}/data
+      outs:
+        # Kept until new shards are whole, so that a failed run loses nothing.
+        - results/${item}/shards: {persist: true}
+
+  lrfnet_pretrain:
+    foreach: ${selected.lrfnet}
+    do:
+      cmd: rgbx stage pretrain ${item}
+      deps:
+        - .rgbx/settings/${item}/pretrain.json
+        - .rgbx/inputs/${item}/weights
+        - results/${item}/shards
+      outs:
+        - results/${item}/pretrain/model
+        - results/${item}/pretrain/run.json
+      plots:
+        - results/${item}/pretrain/plots/loss.json: &loss {x: epoch, y: loss}
+        - results/${item}/pretrain/plots/val.json: &val {x: epoch, y: working_val_miou}
+
+  lrfnet_mean_weights:
+    foreach: ${selected.lrfnet}
+    do:
+      cmd: rgbx stage mean_weights ${item}
+      deps:
+        - .rgbx/settings/${item}/mean_weights.json
+        - results/${item}/shards
+        - results/${item}/pretrain/model
+      outs:
+        - results/${item}/mean_weights.json
+
+  lrfnet_retrain:
+    foreach: ${selected.lrfnet}
+    do:
+      cmd: rgbx stage train ${item}
+      deps:
+        - .rgbx/settings/${item}/train.json
+        - .rgbx/inputs/${item}/weights
+        - results/${item}/shards
+        - results/${item}/mean_weights.json
+      outs: &model
+        - results/${item}/model
+        - results/${item}/run.json
+      plots: &curves
+        - results/${item}/plots/loss.json: *loss
+        - results/${item}/plots/val.json: *val
+
+  lrfnet_evaluate:
+    foreach: ${selected.lrfnet}
+    do: &evaluate
+      cmd: rgbx stage evaluate ${item}
+      deps:
+        - .rgbx/settings/${item}/evaluate.json
+        - results/${item}/shards
+        - results/${item}/model
+      outs:
+        - results/${item}/classes.json
+      metrics:
+        - results/${item}/metrics.json
+      plots:
+        - results/${item}/plots/iou.json: {template: bar_horizontal, x: iou, y: class}
+
+  lrfnet_register:
+    foreach: ${selected.lrfnet}
+    do: &register
+      cmd: rgbx stage register ${item}
+      deps:
+        - .rgbx/settings/${item}/register.json
+        # Differs in every clone, since each has an MLflow database of its own to fill.
+        - .rgbx/clone
+        - results/${item}/model
+        - results/${item}/run.json
+        - results/${item}/classes.json
+        - results/${item}/metrics.json
+
+  glpnet_prepare:
+    foreach: ${selected.glpnet}
+    do: *prepare
+
+  glpnet_train:
+    foreach: ${selected.glpnet}
+    do:
+      cmd: rgbx stage train ${item}
+      deps:
+        - .rgbx/settings/${item}/train.json
+        - .rgbx/inputs/${item}/weights
+        - results/${item}/shards
+      outs: *model
+      plots: *curves
+
+  glpnet_evaluate:
+    foreach: ${selected.glpnet}
+    do: *evaluate
+
+  glpnet_register:
+    foreach: ${selected.glpnet}
+    do: *register

@@ -1,0 +1,153 @@
+"""An experiment: a recipe with the user's overrides laid over it, checked whole."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any, Literal
+
+from pydantic import Field
+from ruamel.yaml import YAML
+
+from pipeline.validation import SettingsError, mapping, validate
+from rgbx.data.settings import DataSettings
+from rgbx.errors import suggest
+from rgbx.models.catalogue import MODELS, Architecture, Model
+from rgbx.schema import Schema
+from rgbx.training.settings import LossSettings, TrainSettings
+
+DEFAULT_RECIPE = "tuned"
+
+
+class EvaluateSettings(Schema):
+    splits: list[Literal["val", "test"]] = Field(["val", "test"], min_length=1)
+    """Those of them that exist are scored. Leave test out while you are choosing settings."""
+
+
+class Experiment(Schema):
+    name: str
+    model: str
+    recipe: str
+    data: DataSettings
+    network: dict[str, Any]
+    pretrain: TrainSettings | None = None
+    train: TrainSettings
+    loss: LossSettings
+    evaluate: EvaluateSettings
+
+    @property
+    def pretrained(self) -> bool | str:
+        return self.network["pretrained"]
+
+    @property
+    def architecture(self) -> Architecture:
+        settings = {key: value for key, value in self.network.items() if key != "pretrained"}
+        return Architecture(name=self.model, settings=settings)
+
+    @property
+    def pretrain_loss(self) -> LossSettings:
+        """LRFNet's first step uses weighted cross entropy alone."""
+        return LossSettings(class_weights=self.loss.class_weights, eta=0)
+
+    def as_written(self) -> dict[str, Any]:
+        """Every setting that applies to this model, as params.yaml would hold it."""
+        unused = {"name"} if self.pretrain else {"name", "pretrain"}
+        settings = self.model_dump(mode="json", exclude=unused)
+        foreign = _foreign_loss_settings(MODELS[self.model])
+        settings["loss"] = {k: v for k, v in settings["loss"].items() if k not in foreign}
+        return settings
+
+
+@cache
+def recipes() -> dict[str, Any]:
+    return YAML(typ="safe").load(files("pipeline").joinpath("recipes.yaml").read_bytes())
+
+
+def resolve(name: str, written: object) -> Experiment:
+    where = f"experiments.{name}"
+    written = mapping(written, where)
+    model_name = _choice(written.get("model"), MODELS, f"{where}.model")
+    recipe_name = _choice(written.get("recipe", DEFAULT_RECIPE), recipes(), f"{where}.recipe")
+    model, recipe = MODELS[model_name], recipes()[recipe_name][model_name]
+    schemas = _schemas(model)
+    faults = _misplaced(written, schemas, where)
+    overrides = {
+        section: mapping(written.get(section), f"{where}.{section}") for section in schemas
+    }
+    on_dataset = recipe.get("datasets", {}).get(str(overrides["data"].get("dataset")), {})
+
+    sections: dict[str, Any] = {}
+    for section, schema in schemas.items():
+        if section == "pretrain" and "train" not in sections:
+            continue  # it would repeat the faults of train
+        values: dict[str, Any] = {}
+        for layer in (recipe, on_dataset, overrides):
+            # What is set for train holds for LRFNet's first step too.
+            for source in ("train", "pretrain") if section == "pretrain" else (section,):
+                values = _overlay(values, layer.get(source, {}))
+        try:
+            sections[section] = validate(schema, values, f"{where}.{section}")
+        except SettingsError as error:
+            faults += error.faults
+    for key in _foreign_loss_settings(model) & overrides["loss"].keys():
+        faults.append(f"{where}.loss.{key}: {model_name} has no such setting. Remove it.")
+    for section in ("train", "pretrain"):
+        if section in sections and (fault := _too_few_frames(sections[section], model)):
+            faults.append(f"{where}.{section}.batch_size: {fault}")
+            break
+    if faults:
+        raise SettingsError(faults)
+    sections["network"] = sections["network"].model_dump()
+    return Experiment(name=name, model=model_name, recipe=recipe_name, **sections)
+
+
+def _overlay(values: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """Both `epochs` and `samples` say how long to train, so the later one holds."""
+    return values | ({"epochs": None} if "samples" in layer else {}) | layer
+
+
+def _schemas(model: Model) -> dict[str, type[Schema]]:
+    return {
+        "data": DataSettings,
+        "network": model.settings,
+        "train": TrainSettings,
+        **({"pretrain": TrainSettings} if model.label_guided else {}),
+        "loss": LossSettings,
+        "evaluate": EvaluateSettings,
+    }
+
+
+def _choice(value: object, choices: dict[str, Any], where: str) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    fault = "missing" if value is None else f"{value!r} is not valid"
+    raise SettingsError([f"{where}: {fault}. {suggest(value, choices)}"])
+
+
+def _misplaced(written: dict[str, Any], schemas: dict[str, type[Schema]], where: str) -> list[str]:
+    keys = ["model", "recipe", *schemas]
+    homes = {
+        key: section for section, schema in reversed(schemas.items()) for key in schema.model_fields
+    }
+    return [
+        f"{where}.{key}: unknown key. "
+        + (f"It belongs under {homes[key]}." if key in homes else suggest(key, keys))
+        for key in written
+        if key not in keys
+    ]
+
+
+def _foreign_loss_settings(model: Model) -> set[str]:
+    return {key for other in MODELS.values() for key in other.loss_settings} - {
+        *model.loss_settings
+    }
+
+
+def _too_few_frames(train: TrainSettings, model: Model) -> str | None:
+    # Several GPUs synchronise BN, so one frame each is enough there.
+    synchronised = train.device == "cuda" and train.workers > 1
+    least = train.workers * (1 if synchronised else model.least_frames_per_worker)
+    if train.batch_size >= least:
+        return None
+    return (
+        f"{train.batch_size} frames are too few for {model.network} on {train.workers} "
+        f"worker(s). The nearest valid value is {least}."
+    )

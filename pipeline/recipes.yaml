@@ -1,0 +1,74 @@
+# Recipe -> model -> sections. `datasets` holds what differs on one data set.
+paper:
+  lrfnet:
+    data: {val_fraction: 0}
+    train:
+      epochs: 300
+      batch_size: 3
+      optimizer: ranger
+      learning_rate: 7e-5
+      weight_decay: 5e-4
+      schedule: cosine
+      zoom: [0.5, 2]
+      keep: last
+    loss: {class_weights: true, ohem: true, eta: 0.1}
+    datasets:
+      # The official list names each frame and its mirror image.
+      mfnet: {train: {passes_per_epoch: 2}}
+  glpnet:
+    data: {val_fraction: 0}
+    train:
+      epochs: 500
+      batch_size: 8
+      optimizer: sgd
+      learning_rate: 0.005
+      weight_decay: 5e-4
+      schedule: poly
+      zoom: [0.5, 2.25]
+      crop: [480, 640]
+      keep: last
+    datasets:
+      sunrgbd: {train: {epochs: 200, learning_rate: 0.001}}
+
+quick:
+  lrfnet:
+    train:
+      <<: &quick
+        learning_rate: 1e-3
+        backbone_rate_factor: 0.25
+        weight_decay: 0.02
+        warmup: 0.08
+        zoom: [0.85, 1.25]
+        validations: 4
+        compile: false  # it would take longer than the training
+      samples: 3000
+      batch_size: 4
+      short_side: 192
+    pretrain: {samples: 600, validations: 1}
+    loss: {class_weights: true, ohem: true}
+  glpnet:
+    network: {backbone: resnet18.tv_in1k, width: 128, output_stride: 32, multi_grid: [1]}
+    train:
+      <<: *quick
+      samples: 6500
+      batch_size: 8
+      short_side: 160
+    loss: {class_weights: true}
+
+tuned:
+  lrfnet:
+    train: &tuned
+      samples: 60000
+      batch_size: 8
+      learning_rate: 1e-3
+      backbone_rate_factor: 0.1
+      weight_decay: 0.02
+      warmup: 0.03
+      short_side: 480
+      zoom: [0.75, 1.5]
+    pretrain: {samples: 15000}
+    loss: {class_weights: true, ohem: true}
+  glpnet:
+    network: {backbone: resnet50.a1_in1k}
+    train: *tuned
+    loss: {class_weights: true}

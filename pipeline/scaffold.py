@@ -1,0 +1,138 @@
+"""`rgbx init`: a new project, as a git repository with one commit."""
+
+import io
+import subprocess
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+
+from pipeline.assignments import merge
+from pipeline.experiment import DEFAULT_RECIPE
+from pipeline.params import check_backbones, parse_params
+from pipeline.project import PARAMS_FILE, Project
+from pipeline.stages.configure import check_apart
+from pipeline.validation import mapping, validate
+from rgbx.data.infer import infer_settings
+from rgbx.data.settings import DataSettings
+from rgbx.errors import RgbxError
+
+TEMPLATE = files("pipeline") / "template"
+COPIED = {
+    "dvc.yaml": "stages.yaml",
+    ".gitignore": "gitignore",
+    ".dvcignore": "dvcignore",
+    ".dvc/config": "dvc-config",
+    ".dvc/.gitignore": "dvc-gitignore",
+}
+HINTS = {
+    "x_kind": "thermal, depth or hha",
+    "x_unit": "mm, cm or m",
+    "zero_is_missing": "whether 0 means no reading",
+    "homography": "3x3, from pixels of the second image to pixels of RGB, if they are not aligned",
+    "classes": "rename them as you like",
+    "label_ids": "each class's value in the label files",
+    "ignore": "label values that are neither trained on nor scored",
+    "background": "if it means unlabelled instead, move its value to ignore and drop the class",
+    "split_by": "recording, order or frame",
+}
+
+
+def init_project(
+    folder: Path,
+    data: Path | None,
+    dataset: str | None,
+    model: str | None,
+    recipe: str | None,
+    overrides: dict[str, Any],
+) -> list[str]:
+    """Return the selected experiments. Nothing is written unless all settings are valid."""
+    if dataset and not data:
+        raise RgbxError(f"--dataset {dataset} needs --data, the folder that holds it.")
+    taken = [name for name in (PARAMS_FILE, ".git", *COPIED) if (folder / name).exists()]
+    if taken:
+        raise RgbxError(f"{folder} already holds {', '.join(taken)}. Choose a new folder.")
+    yaml = YAML()
+    yaml.width = 100
+    document = yaml.load(TEMPLATE.joinpath("settings.yaml").read_text(encoding="utf-8"))
+    overrides = dict(overrides)
+    merge(document, {"mlflow": overrides.pop("mlflow", {})})
+    model = overrides.pop("model", model)
+    if data:
+        check_apart(Project(folder, folder), data)
+        section = _data_section(folder, data, dataset, overrides.pop("data", None))
+        model = model or ("lrfnet" if _is_thermal(section) else "glpnet")
+        name = f"{section.get('dataset') or 'own'}_{model}"
+        document["experiments"].insert(
+            0, name, CommentedMap(data=section, model=model, recipe=DEFAULT_RECIPE)
+        )
+        document["selected"][model] = [name]
+    for other, names in document["selected"].items():
+        document["selected"][other] = _inline(list(names) if model in (None, other) else [])
+    selected = [name for names in document["selected"].values() for name in names]
+    for name in selected:
+        merge(document["experiments"][name], ({"recipe": recipe} if recipe else {}) | overrides)
+    text = io.StringIO()
+    yaml.representer.ignore_aliases = lambda *_: True
+    yaml.representer.add_representer(
+        type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(document, text)
+    check_backbones(parse_params(YAML(typ="safe").load(text.getvalue())))
+
+    (folder / ".dvc").mkdir(parents=True, exist_ok=True)
+    (folder / PARAMS_FILE).write_text(text.getvalue(), encoding="utf-8")
+    for name, source in COPIED.items():
+        (folder / name).write_bytes(TEMPLATE.joinpath(source).read_bytes())
+    _commit(folder)
+    return selected
+
+
+def _data_section(folder: Path, data: Path, dataset: str | None, overrides: object) -> CommentedMap:
+    data = data.resolve()
+    data = data.parent if data.suffix == ".mat" else data  # its split and mapping lie beside it
+    inside = data.is_relative_to(folder.resolve())
+    written = {
+        "path": str(data.relative_to(folder.resolve()) if inside else data),
+        "dataset": dataset,
+    }
+    written |= mapping(overrides, "data")
+    written |= infer_settings(data, validate(DataSettings, written, "data"))
+    section = CommentedMap({key: _inline(value) for key, value in written.items()})
+    if not section["dataset"]:
+        for key in HINTS.keys() & section.keys():
+            section.yaml_add_eol_comment(HINTS[key], key, column=0)
+    return section
+
+
+def _is_thermal(section: dict[str, Any]) -> bool:
+    settings = DataSettings.model_validate(section)
+    return (settings.x_kind or (settings.known and settings.known.x_kind)) == "thermal"
+
+
+def _inline(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    sequence = CommentedSeq(value)
+    sequence.fa.set_flow_style()
+    return sequence
+
+
+def _commit(folder: Path) -> None:
+    """DVC's experiments and diffs need a commit to start from."""
+
+    def git(*arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
+
+    named = git("var", "GIT_COMMITTER_IDENT").returncode == 0
+    author = () if named else ("-c", "user.name=rgbx", "-c", "user.email=rgbx@localhost")
+    for command in (
+        ("init",),
+        ("add", PARAMS_FILE, *COPIED),
+        (*author, "commit", "-m", "Start an rgbx project"),
+    ):
+        done = git(*command)
+        if done.returncode:
+            raise RgbxError(f"The project was written, but git failed: {done.stderr.strip()}")

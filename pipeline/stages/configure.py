@@ -1,0 +1,106 @@
+"""Checks params.yaml, and gives DVC files that change exactly when a stage must rerun.
+
+DVC can neither look a setting up through an experiment's name nor see installed code. So each
+stage depends on a stamp of its own settings and source, and on links to the user's files.
+"""
+
+import uuid
+from pathlib import Path
+from typing import Any
+
+from pipeline.code import PACKAGES, source_digest
+from pipeline.experiment import Experiment
+from pipeline.params import MlflowSettings, Params, check_backbones, read_params
+from pipeline.project import Project, write_json
+from pipeline.stages import Stage
+from rgbx.errors import RgbxError
+from rgbx.folders import replacing
+from rgbx.models.catalogue import MODELS
+from rgbx.training.settings import LossSettings, TrainSettings
+
+RESOLVED_FILE = "params.json"
+
+
+def run(project: Project) -> None:
+    params = read_params(project.params)
+    check_backbones(params)
+    link_code(project)
+    with replacing(project.state / "settings") as folder:
+        # Later stages read this copy, so editing params.yaml during a run cannot mix settings.
+        write_json(folder / RESOLVED_FILE, params.model_dump(mode="json"))
+        for experiment in map(params.experiment, params.selected):
+            _link_inputs(project, experiment)
+            for stage, stamp in stamps(experiment, params.mlflow).items():
+                write_json(folder / experiment.name / f"{stage}.json", stamp)
+    clone = project.state / "clone"
+    if not clone.exists():
+        clone.write_text(uuid.uuid4().hex)
+
+
+def configured(project: Project, name: str) -> Stage:
+    """An experiment as `run` last resolved it."""
+    resolved = project.state / "settings" / RESOLVED_FILE
+    if not resolved.is_file():
+        raise RgbxError("This project has not been configured. Run `dvc repro`.")
+    params = Params.model_validate_json(resolved.read_bytes())
+    return Stage(project, params.experiment(name), params.mlflow)
+
+
+def stamps(experiment: Experiment, mlflow: MlflowSettings) -> dict[str, dict[str, Any]]:
+    def training(train: TrainSettings, loss: LossSettings) -> dict[str, Any]:
+        return {"network": experiment.network, "train": train.effective(), "loss": loss.effective()}
+
+    settings: dict[str, dict[str, Any]] = {
+        "prepare": experiment.data.model_dump(mode="json"),
+        "train": training(experiment.train, experiment.loss),
+        "evaluate": {"splits": sorted(set(experiment.evaluate.splits))},
+        "register": mlflow.model_dump(),
+    }
+    if experiment.pretrain:
+        settings["pretrain"] = training(experiment.pretrain, experiment.pretrain_loss)
+        settings["mean_weights"] = {}
+    # What a stage runs without an import statement.
+    network = MODELS[experiment.model].module
+    loaded = {"prepare": [], "register": ["pipeline.served_model"]}
+    return {
+        stage: {
+            "settings": values,
+            "code": source_digest(f"pipeline.stages.{stage}", *loaded.get(stage, [network])),
+        }
+        for stage, values in settings.items()
+    }
+
+
+def link_code(project: Project) -> None:
+    for package, folder in PACKAGES.items():
+        _link(project.state / "code" / package, folder)
+
+
+def check_apart(project: Project, data: Path) -> None:
+    if project.home.resolve().is_relative_to(data.resolve()):
+        raise RgbxError(f"The project lies inside its data, {data}. Keep them in separate folders.")
+
+
+def _link_inputs(project: Project, experiment: Experiment) -> None:
+    data = project.locate(experiment.data.path) if experiment.data.path else None
+    if data:
+        check_apart(project, data)
+    weights = (
+        project.locate(experiment.pretrained) if isinstance(experiment.pretrained, str) else None
+    )
+    if weights and not weights.is_file():
+        raise RgbxError(
+            f"experiments.{experiment.name}.network.pretrained: {weights} is not a file."
+        )
+    for name, target in (("data", data), ("weights", weights)):
+        _link(project.state / "inputs" / experiment.name / name, target)
+
+
+def _link(link: Path, target: Path | None) -> None:
+    """Without a target, an empty file, which never changes."""
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    if target is None:
+        link.touch()
+    else:
+        link.symlink_to(target)

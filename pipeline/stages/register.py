@@ -1,0 +1,26 @@
+"""Brings MLflow up to date with an experiment's results. Doing it twice changes nothing."""
+
+import json
+
+from pipeline.record import RunRecord
+from pipeline.registry import CHALLENGER, register
+from pipeline.stages import Stage
+from pipeline.tracking import Tracker
+
+
+def run(stage: Stage) -> None:
+    results, name = stage.results, stage.experiment.name
+    record = RunRecord.read(results.run)
+    metrics, classes = (
+        json.loads(path.read_bytes()) for path in (results.metrics, results.classes)
+    )
+    tracker = Tracker(stage.project, stage.mlflow)
+    if stage.experiment.pretrain and results.pretrain.run.is_file():
+        tracker.restore(RunRecord.read(results.pretrain.run))
+    run_id = tracker.restore(record)
+    tracker.log_scores(run_id, metrics, classes)
+    scores = {f"{split}_miou": str(values["miou"]) for split, values in metrics.items()}
+    version, new = register(tracker, run_id, name, results.model, record.tags | scores)
+    print(
+        f"{'Registered' if new else 'Already registered:'} {name} version {version} as @{CHALLENGER}"
+    )

@@ -1,0 +1,1 @@
+"""From raw folders to shards, and from shards to network inputs."""

@@ -1,0 +1,45 @@
+"""Finding a data set's frames, whatever its layout."""
+
+from pathlib import Path
+
+from rgbx.data.files import Files, list_files, with_archives_opened
+from rgbx.data.folder_splits import read_folders
+from rgbx.data.hold_out import hold_out
+from rgbx.data.raw import Problem, RawData
+from rgbx.data.settings import DataSettings
+from rgbx.errors import RgbxError
+
+READERS = (read_folders,)
+"""Each returns None for files that are not in its layout."""
+
+
+def discover(path: Path, settings: DataSettings) -> RawData:
+    check_present(path, settings)
+    files = list_files(path)
+    # An unpacked copy comes before the zip file that was left beside it.
+    data = _read(files, settings) or _read(with_archives_opened(files), settings)
+    if data is None:
+        raise RgbxError(f"{path} is in no layout that rgbx knows. {_advice(path, settings)}")
+    if "train" not in data.splits and not data.problems:
+        data.problems.append(Problem(str(path), "has no training frames. Add the train split."))
+    hold_out(data, settings)
+    return data
+
+
+def check_present(path: Path, settings: DataSettings) -> None:
+    if not path.exists():
+        raise RgbxError(f"The data {path} does not exist. {_advice(path, settings)}")
+
+
+def _read(files: Files, settings: DataSettings) -> RawData | None:
+    return next((data for reader in READERS if (data := reader(files, settings))), None)
+
+
+def _advice(path: Path, settings: DataSettings) -> str:
+    if settings.known:
+        return f"Get {settings.known.source}. Put the download in {path}, or correct data.path."
+    return (
+        "It should hold three folders, such as rgb, thermal (or depth) and labels, whose files "
+        "pair by name. Name others in data.rgb_folder, data.x_folder and data.label_folder. "
+        "For a public data set, name the data set."
+    )

@@ -1,0 +1,123 @@
+"""Decoding, checking and measuring one raw frame."""
+
+import hashlib
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from rgbx.data.images import encode, rgb_pixels
+from rgbx.data.inputs import SMALLEST_SIDE, Size, resize_label
+from rgbx.data.labels import LabelScheme, count_pixels
+from rgbx.data.pairs import FileError, Opened, blaming, open_source, pair_pixels, upright
+from rgbx.data.raw import DataError, Problem, RawFrame
+from rgbx.data.sensor import Sensor, x_pixels
+from rgbx.data.shards import Frame
+from rgbx.errors import RgbxError
+
+
+class Examined(NamedTuple):
+    frame: Frame
+    members: dict[str, bytes]
+    """What a shard stores of it, by suffix."""
+    inputs_digest: bytes
+    label_digest: bytes
+    class_pixels: np.ndarray
+    rgb_moments: np.ndarray
+    """(3, channels): the count, sum and sum of squares of the values."""
+    x_moments: np.ndarray
+
+
+def examine(raw: RawFrame, labels: LabelScheme, sensor: Sensor, size: Size | None) -> Examined:
+    """Raise a DataError that lists what is wrong with each of the frame's files."""
+    problems: list[Problem] = []
+    opened: dict[str, Opened] = {}
+    for role, source in (("label", raw.label), ("rgb", raw.rgb), ("x", raw.x)):
+        try:
+            if source is not None:
+                image = open_source(source)
+                opened[role] = upright(image, opened["label"]) if "label" in opened else image
+        except FileError as error:
+            problems.append(error.problem)
+    readable = not problems
+    try:
+        if "label" in opened:
+            label = _label(opened["label"], opened.get("rgb"), labels)
+    except FileError as error:
+        problems.append(error.problem)
+    try:
+        if readable:
+            rgb, x = pair_pixels(opened["rgb"], opened.get("x"), sensor)
+            with blaming((raw.x or raw.rgb).name):
+                _check_type(x, sensor)
+        else:
+            _check_apart(opened, sensor)
+    except FileError as error:
+        problems.append(error.problem)
+    if problems:
+        raise DataError(problems)
+
+    label = resize_label(label, size) if size else label
+    images = {"rgb": opened["rgb"], "x": opened["x"]} if raw.x else {"rgbx": opened["rgb"]}
+    stored = {role: image.stored() for role, image in images.items()} | {"label": encode(label)}
+    return Examined(
+        Frame(raw.name, rgb, x, label),
+        {role + suffix: content for role, (suffix, content) in stored.items()},
+        _digest(rgb, x),
+        _digest(label),
+        count_pixels(label, len(labels.classes)),
+        _moments(rgb),
+        _moments(sensor.readings(x)),
+    )
+
+
+def _label(label: Opened, rgb: Opened | None, labels: LabelScheme) -> np.ndarray:
+    with blaming(label.name):
+        height, width = label.picture.pixels.shape[:2]
+        if label.picture.orientation > 1:
+            raise RgbxError("has an EXIF rotation. Save it upright, without the tag.")
+        if rgb is not None and (other := rgb.picture.pixels.shape[:2]) != (height, width):
+            raise RgbxError(
+                f"is {height}x{width} and its RGB image {other[0]}x{other[1]} (height x width). "
+                "Export the label at the RGB image's size."
+            )
+        if min(height, width) < SMALLEST_SIDE:
+            raise RgbxError(
+                f"is {height}x{width}. Give frames of {SMALLEST_SIDE} pixels a side or more."
+            )
+        return labels.indices(label.picture)
+
+
+def _check_apart(opened: dict[str, Opened], sensor: Sensor) -> None:
+    """Check what is left of a pair, so that one pass finds every problem."""
+    if "x" in opened:
+        with blaming(opened["x"].name):
+            _check_type(x_pixels(opened["x"].picture, sensor.kind), sensor)
+    if "rgb" in opened:
+        with blaming(opened["rgb"].name):
+            rgb_pixels(opened["rgb"].picture)
+
+
+def _check_type(x: np.ndarray, sensor: Sensor) -> None:
+    if x.dtype.name != sensor.dtype:
+        raise RgbxError(
+            f"holds {x.dtype.name} {sensor.kind}, and most frames {sensor.dtype}. "
+            "Export all frames in one format."
+        )
+
+
+def _digest(*arrays: np.ndarray) -> bytes:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(repr(array.shape).encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.digest()
+
+
+def _moments(image: np.ndarray) -> np.ndarray:
+    present, count = None, image.shape[0] * image.shape[1]
+    if image.dtype.kind == "f" and (missing := np.isnan(np.atleast_3d(image)).any(2)).any():
+        present = (~missing).view(np.uint8)
+        count = cv2.countNonZero(present)
+    mean, deviation = (values.ravel() for values in cv2.meanStdDev(image, mask=present))
+    return count * np.stack([np.ones_like(mean), mean, mean**2 + deviation**2])

@@ -1,0 +1,146 @@
+"""From paired files to splits, by split folders and split lists."""
+
+import os
+import posixpath
+import re
+from typing import NamedTuple
+
+from rgbx.data.files import File, Files
+from rgbx.data.layouts import Paired, pair_files
+from rgbx.data.lists import read_lines, spellings
+from rgbx.data.manifest import SPLITS
+from rgbx.data.raw import Problem, RawData, RawFrame
+from rgbx.data.settings import DataSettings
+from rgbx.errors import RgbxError
+
+SPLIT_WORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+MIRRORED = "_flip"
+"""MFNet's list names a mirror image of every frame. Training mirrors frames by itself."""
+_ROLE_WORDS = {"rgb": "RGB image", "x": "second image", "label": "label"}
+
+
+class _Entry(NamedTuple):
+    name: str
+    split: str | None
+    """The split folder that it lies in."""
+    files: dict[str, list[File]]
+
+
+def read_folders(files: Files, settings: DataSettings) -> RawData | None:
+    paired = pair_files(files, settings)
+    if paired is None:
+        return None
+    root, entries = _entries(paired)
+    data = RawData(
+        ", ".join(dict.fromkeys(paired.folders.values())),
+        files,
+        x_kind=paired.x_kind,
+        folders=paired.folders,
+    )
+    lists = _find_lists(files, root)
+    in_folders = any(entry.split for entry in entries)
+    if settings.known and settings.known.has_lists and not lists and not in_folders:
+        message = f"has no train.txt or test.txt. Copy the split lists of {settings.dataset} there."
+        data.problems.append(Problem(os.path.join(settings.path or "", root), message))
+
+    chosen = {split: _listed(file, split, entries, paired, data) for split, file in lists.items()}
+    listed = {(entry.split, entry.name) for members in chosen.values() for entry in members}
+    for entry in entries:
+        split = entry.split or "train"
+        if split not in lists and (entry.split, entry.name) not in listed:
+            chosen.setdefault(split, []).append(entry)
+    for split in SPLITS:
+        members = sorted(chosen.get(split, []), key=lambda entry: natural_order(entry.name))
+        frames = [frame for entry in members if (frame := _complete(entry, paired, data))]
+        if frames:
+            data.splits[split] = frames
+    return data
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """Sorts frame_9 before frame_10."""
+    parts = re.split(r"([0-9]+)", name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def _entries(paired: Paired) -> tuple[str, list[_Entry]]:
+    """The folder that all frames share, and the frames with their names below it."""
+    inputs = {posixpath.dirname(key) for key, files in paired.frames.items() if "rgb" in files}
+    shared = os.path.commonprefix(
+        [folder.split("/") for folder in inputs if folder] if all(inputs) else []
+    )
+    root = list(shared)
+    if root and root[-1].lower() in SPLIT_WORDS:
+        root.pop()
+    entries = []
+    for key, files in paired.frames.items():
+        parts = key.split("/")
+        mirror = key.endswith(MIRRORED) and key.removesuffix(MIRRORED) in paired.frames
+        if parts[: len(root)] != root and files.keys() == {"label"} or mirror:
+            continue
+        parts = parts[len(root) :] if parts[: len(root)] == root else parts
+        at = next((i for i, part in enumerate(parts[:-1]) if part.lower() in SPLIT_WORDS), None)
+        split = None if at is None else SPLIT_WORDS[parts.pop(at).lower()]
+        entries.append(_Entry("/".join(parts), split, files))
+    return "/".join(root), entries
+
+
+def _find_lists(files: Files, root: str) -> dict[str, File]:
+    """The lists in `root`, or else in the nearest folder above it that has some."""
+    while True:
+        lists = {
+            SPLIT_WORDS[word]: file
+            for key, file in files.items()
+            if file.suffix == ".txt"
+            and posixpath.dirname(key) == root
+            and (word := posixpath.basename(key)[:-4].lower()) in SPLIT_WORDS
+        }
+        if lists or not root:
+            return lists
+        root = posixpath.dirname(root)
+
+
+def _listed(
+    file: File, split: str, entries: list[_Entry], paired: Paired, data: RawData
+) -> list[_Entry]:
+    try:
+        lines = read_lines(file)
+    except RgbxError as error:
+        data.problems.append(Problem(file.name, str(error)))
+        return []
+    # Two split folders may use the same names; a list then means those in its own.
+    by_name = {entry.name: entry for entry in sorted(entries, key=lambda e: e.split == split)}
+    members = {}
+    for line in lines:
+        names = list(spellings(line, paired.folders.values()))
+        names += [name.removesuffix(MIRRORED) for name in names]
+        entry = next((by_name[name] for name in names if name in by_name), None)
+        if entry:
+            members[entry.name] = entry
+        else:
+            message = f"lists {line!r}, which has no files. Add them, or remove the line."
+            data.problems.append(Problem(file.name, message))
+    return list(members.values())
+
+
+def _complete(entry: _Entry, paired: Paired, data: RawData) -> RawFrame | None:
+    some_file = next(iter(entry.files.values()))[0].name
+    problems = []
+    for role, folder in paired.folders.items():
+        found = entry.files.get(role, [])
+        if not found:
+            message = f"has no {_ROLE_WORDS[role]} of the same name in {folder}/. Add it, or take the frame out."
+            problems.append(Problem(some_file, message))
+        elif len(found) > 1:
+            problems.append(
+                Problem(found[0].name, f"has the same name as {found[1].name}. Keep one.")
+            )
+    data.problems += problems
+    if problems:
+        return None
+    x = entry.files["x"][0] if "x" in paired.folders else None
+    return RawFrame(entry.name, entry.files["rgb"][0], x, entry.files["label"][0])

@@ -1,0 +1,137 @@
+"""Working out the settings of a user's own data, for them to look over."""
+
+import posixpath
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rgbx.data.detect import detect_sensor
+from rgbx.data.discover import discover
+from rgbx.data.files import Files
+from rgbx.data.hold_out import default_grouping
+from rgbx.data.images import single_channel
+from rgbx.data.labels import MAX_CLASSES, count_pixels, whole_numbers
+from rgbx.data.lists import read_lines
+from rgbx.data.pairs import blaming, open_source
+from rgbx.data.raw import DataError, RawData, RawFrame
+from rgbx.data.settings import DataSettings
+from rgbx.errors import RgbxError
+from rgbx.parallel import ordered_map
+from rgbx.progress import progress
+
+CLASS_LISTS = ("classes.txt", "class_names.txt")
+USUAL_IGNORE = 255
+
+Value = int | tuple[int, ...]
+"""A label's id, or its colour."""
+
+
+def infer_settings(path: Path, given: DataSettings) -> dict[str, Any]:
+    """What `given` leaves open. For a public data set, it only checks that the layout is known."""
+    data = discover(path, given)
+    if given.known:
+        return {}
+    if not data.splits:
+        raise DataError(data.problems)
+    sensor = detect_sensor(data, given)
+    found: dict[str, Any] = {f"{role}_folder": name for role, name in data.folders.items()}
+    if found.get("rgb_folder") == found.get("x_folder"):
+        found = {}
+    found["x_kind"] = sensor.kind
+    if sensor.unit:
+        found["x_unit"] = sensor.unit
+    found |= {"zero_is_missing": sensor.zero_is_missing, "homography": None}
+    if not (given.classes and (given.label_ids or given.colours)):
+        found |= _classes(data, given)
+    if data.held_out:
+        frames = [f for split in ("train", *data.held_out) for f in data.splits[split]]
+        found["split_by"] = default_grouping(frames, given)
+        found |= {"val_fraction": given.val_fraction, "test_fraction": given.test_fraction}
+    return {
+        key: value
+        for key, value in found.items()
+        if key not in given.model_fields_set or getattr(given, key) is None
+    }
+
+
+def _classes(data: RawData, given: DataSettings) -> dict[str, Any]:
+    values = _label_values(data)
+    names = given.classes or _listed_names(data.files)
+    coloured = any(isinstance(value, tuple) for value in values)
+    ignore: list[Any] = given.ignore if given.ignore is not None else []
+    if coloured:
+        colours = sorted({v if isinstance(v, tuple) else (v, v, v) for v in values})
+        kept = given.colours or [list(colour) for colour in colours if list(colour) not in ignore]
+        if names and not given.colours:
+            raise RgbxError(
+                f"The labels are colour-coded, and nothing tells which class has which of {kept}. "
+                "Set data.classes, and data.colours in the same order."
+            )
+        found = {"classes": names or [f"colour_{r}_{g}_{b}" for r, g, b in kept], "colours": kept}
+        has_background = kept[:1] == [[0, 0, 0]]
+    else:
+        ids = sorted(value for value in values if isinstance(value, int) and value not in ignore)
+        # In a mask of two values, 255 is the object.
+        if given.ignore is None and len(ids) > 2 and ids[-1] == USUAL_IGNORE and ids[-2] < 127:
+            ignore = [ids.pop()]
+        ids = given.label_ids or (_ids_of(names, ids) if names else ids)
+        found = {"classes": names or [f"class_{value}" for value in ids], "label_ids": ids}
+        has_background = ids[:1] == [0]
+    classes = found["classes"]
+    if len(classes) < 2:
+        raise RgbxError(
+            f"The labels hold fewer than two classes ({sorted(values, key=str)}). Check the label folder."
+        )
+    if has_background and not names:
+        classes[0] = "background"
+    return found | {"ignore": ignore, "background": classes[0] if has_background else None}
+
+
+def _ids_of(names: list[str], found: list[int]) -> list[int]:
+    if len(found) == len(names):
+        return found
+    if found[:1] == [0] and found[-1] < len(names):
+        return list(range(len(names)))
+    raise RgbxError(
+        f"There are {len(names)} class names, and the labels hold the values {found}. Set "
+        "data.label_ids to each class's value, and data.ignore to the values that are no class."
+    )
+
+
+def _listed_names(files: Files) -> list[str] | None:
+    lists = [file for key, file in files.items() if posixpath.basename(key).lower() in CLASS_LISTS]
+    if len(lists) != 1:
+        return None
+    with blaming(lists[0].name):
+        return read_lines(lists[0])
+
+
+def _label_values(data: RawData) -> set[Value]:
+    frames = [frame for frames in data.splits.values() for frame in frames]
+    values: set[Value] = set()
+    results = progress(ordered_map(_values_in, frames), len(frames), "labels")
+    for frame, found in zip(frames, results, strict=True):
+        values |= found
+        if len(values) > MAX_CLASSES + 1:
+            raise RgbxError(
+                f"With {frame.label.name} the labels hold more than {MAX_CLASSES} values, the limit "
+                "on classes. Save labels as PNG with no smoothing, one value for each class."
+            )
+    return values
+
+
+def _values_in(frame: RawFrame) -> set[Value]:
+    with suppress(RgbxError):  # the full pass reports it
+        pixels = open_source(frame.label).picture.pixels
+        grey = single_channel(pixels)
+        if grey is None:
+            packed = np.unique(
+                pixels[..., :3].astype(np.int32) @ np.array([2**16, 2**8, 1], np.int32)
+            )
+            return {(c >> 16, c >> 8 & 255, c & 255) for c in packed[: 2 * MAX_CLASSES].tolist()}
+        if grey.dtype == np.uint8:
+            return set(np.flatnonzero(count_pixels(grey, 256)).tolist())
+        return set(np.unique(whole_numbers(grey)).tolist())
+    return set()

@@ -1,0 +1,133 @@
+"""Folder layouts, described as data, and the pairing of their files by name."""
+
+import posixpath
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from rgbx.data.files import File, Files
+from rgbx.data.images import SUFFIXES
+from rgbx.data.sensor import Kind
+from rgbx.data.settings import DataSettings
+from rgbx.errors import RgbxError
+
+
+class Layout(NamedTuple):
+    """Regular expressions for the three folders' names, in any case and at any depth."""
+
+    rgb: str
+    x: str | None
+    """None if the second image is the fourth channel of the RGB file."""
+    label: str
+    endings: tuple[str, str] = ("", "")
+    """What follows the frame's name in the RGB file's and the second file's name."""
+
+
+def _with_word(words: str) -> str:
+    return rf"([^/]*[-_ ])?({words})([-_ \d][^/]*)?"
+
+
+_THERMAL = _with_word("thermal|ir|infrared|lwir|tir")
+_DEPTH = _with_word("depths?")
+X_KINDS: dict[Kind, str] = {"thermal": _THERMAL, "depth": _DEPTH, "hha": _with_word("hha")}
+
+LAYOUTS = (
+    Layout("rgb", "depth", "labels_40|labels_37"),  # ESANet
+    # PST900, CMX, DFormer, Sigma and SA-Gate
+    Layout("rgb", "modal|thermal|thermal_raw|depth|hha", "labels?"),
+    Layout("seperated_images", "seperated_images", "labels", ("_rgb", "_th")),  # EGFNet, so spelt
+    Layout("vi", "ir", "segmentation_labels"),  # MSRS
+    Layout("visible", "infrared", "label"),  # FMB
+    Layout(  # a user's own
+        _with_word("rgb|colou?r|visible|vis?|images?|imgs?"),
+        "|".join([*X_KINDS.values(), "modal", "x"]),
+        _with_word("labels?|masks?|annotations?|segmentation|seg|gt"),
+    ),
+    Layout("images", None, "labels"),  # MFNet
+)
+ROLES = ("rgb", "x", "label")
+
+
+class Paired(NamedTuple):
+    folders: dict[str, str]
+    """The folder's name for each role that the layout has."""
+    frames: dict[str, dict[str, list[File]]]
+    """Each frame's files by role. Its key is their path without the role's folder and suffix."""
+    x_kind: Kind | None
+
+
+def pair_files(files: Files, settings: DataSettings) -> Paired | None:
+    """Pair the images by the first layout that fits, if any does."""
+    by_folder = defaultdict(list)
+    for key, file in files.items():
+        if file.suffix in SUFFIXES:
+            folder, name = posixpath.split(key)
+            by_folder[folder].append((posixpath.splitext(name)[0], file))
+    for layout in LAYOUTS:
+        patterns = _patterns(layout, settings)
+        places = {folder: _place(folder, patterns) for folder in by_folder}
+        found = {
+            role: sorted({place.name for place in places.values() if place and role in place.roles})
+            for role in patterns
+        }
+        if not all(found.values()):
+            continue
+        folders = {role: _choose(role, names, settings) for role, names in found.items()}
+        frames: dict[str, dict[str, list[File]]] = defaultdict(lambda: defaultdict(list))
+        for role, ending in zip(ROLES, (*layout.endings, ""), strict=True):
+            for folder, place in places.items():
+                if place and place.name == folders.get(role) and role in place.roles:
+                    for stem, file in by_folder[folder]:
+                        if stem.endswith(ending):
+                            frames[place.rest + stem.removesuffix(ending)][role].append(file)
+        x_kind = _kind(folders["x"]) if layout.x and not any(layout.endings) else "thermal"
+        return Paired(folders, dict(frames), x_kind)
+    return None
+
+
+class _Place(NamedTuple):
+    roles: list[str]
+    name: str
+    rest: str
+    """The folder's path without `name`, ending in a slash unless empty."""
+
+
+def _patterns(layout: Layout, settings: DataSettings) -> dict[str, str]:
+    named = (settings.rgb_folder, settings.x_folder, settings.label_folder)
+    patterns = {
+        role: re.escape(name.strip("/")) if name else pattern
+        for role, name, pattern in zip(ROLES, named, layout[:3], strict=True)
+    }
+    return {role: pattern for role, pattern in patterns.items() if pattern}
+
+
+def _place(folder: str, patterns: dict[str, str]) -> _Place | None:
+    """The deepest part of a folder's path that names a role."""
+    parts = folder.split("/")
+    for end in range(len(parts), 0, -1):
+        for start in range(end):
+            name = "/".join(parts[start:end])
+            roles = [role for role, p in patterns.items() if re.fullmatch(p, name, re.IGNORECASE)]
+            if roles:
+                # `thermal_images` holds no RGB, and `depth_labels` no depth.
+                roles = [role for role in roles if patterns[role] == patterns[roles[-1]]]
+                return _Place(roles, name, "".join(f"{p}/" for p in parts[:start] + parts[end:]))
+    return None
+
+
+def _choose(role: str, names: list[str], settings: DataSettings) -> str:
+    kind = settings.x_kind or (settings.known.x_kind if settings.known else None)
+    if role == "x" and kind:
+        names = [name for name in names if _kind(name) == kind] or names
+    # Of `thermal` and `thermal_raw`, the public data sets are scored on the first.
+    if len(names) > 1 and not (role == "x" and settings.known):
+        raise RgbxError(
+            f"Any of the folders {', '.join(names)} could hold the {role} images. "
+            f"Set data.{role}_folder to one of them."
+        )
+    return names[0]
+
+
+def _kind(folder: str) -> Kind | None:
+    name = posixpath.basename(folder)
+    return next((k for k, p in X_KINDS.items() if re.fullmatch(p, name, re.IGNORECASE)), None)

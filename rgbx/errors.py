@@ -1,0 +1,16 @@
+"""Errors that a user can fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RgbxError(ValueError):
+    """Bad input or settings. The message names the cause, so commands print no traceback."""
+
+
+def suggest(given: object, valid: Iterable[str]) -> str:
+    """Point to the valid name that is nearest to a wrong one."""
+    names = list(valid)
+    nearest = get_close_matches(str(given).lower(), names, n=1, cutoff=0)
+    choices = f" Choices: {', '.join(names)}." if 1 < len(names) <= 8 else ""
+    return f"Did you mean {nearest[0]!r}?{choices}" if nearest else "There is none to choose."

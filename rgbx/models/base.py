@@ -1,0 +1,57 @@
+"""What the training loop and the predictor expect of every network."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+class Heads(NamedTuple):
+    """A network's outputs, each at the resolution at which it is computed."""
+
+    logits: Tensor
+    auxiliary_logits: tuple[Tensor, ...] = ()
+    attention: tuple[Tensor, ...] = ()
+    """LRFNet's maps W, (N, 1, h, w) in 0..1: spatial path, then context path."""
+
+
+class FusionNetwork(nn.Module):
+    """Takes normalised RGB (N, 3, H, W) and a normalised second image (N, 1, H, W)."""
+
+    def heads(self, rgb: Tensor, x: Tensor) -> Heads:
+        raise NotImplementedError
+
+    def forward(self, rgb: Tensor, x: Tensor) -> Tensor:
+        """Return logits (N, classes, H, W)."""
+        return upsample(self.heads(rgb, x).logits, rgb.shape[-2:])
+
+
+def upsample(features: Tensor, size: Sequence[int]) -> Tensor:
+    return F.interpolate(features, size=tuple(size), mode="bilinear", align_corners=False)
+
+
+def best_class(logits: Tensor, size: Sequence[int]) -> np.ndarray:
+    """Coarse logits (N, classes, h, w) to uint8 class indices (N, *size) on the host."""
+    logits = upsample(logits.float().contiguous(memory_format=torch.channels_last), size)
+    if logits.is_cuda:
+        return logits.argmax(1).byte().cpu().numpy()
+    # NumPy's argmax is several times faster than PyTorch's on a CPU.
+    return logits.permute(0, 2, 3, 1).numpy().argmax(-1).astype(np.uint8)
+
+
+def conv_block(
+    inputs: int, outputs: int, kernel: int, stride: int = 1, activation: nn.Module | None = None
+) -> nn.Sequential:
+    """Convolution without bias, BN, and ReLU unless another activation is given."""
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        activation or nn.ReLU(inplace=True),
+    )
+
+
+def global_mean(features: Tensor) -> Tensor:
+    return features.mean((2, 3), keepdim=True)

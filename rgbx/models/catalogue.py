@@ -1,0 +1,63 @@
+"""The networks by name. A new one is added here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import field_validator
+
+from rgbx.errors import RgbxError, suggest
+from rgbx.models.settings import GLPNetSettings, LRFNetSettings, NetworkSettings
+from rgbx.schema import Schema
+
+if TYPE_CHECKING:
+    from rgbx.models.backbone import Pretrained
+    from rgbx.models.base import FusionNetwork
+
+
+class Model(NamedTuple):
+    module: str
+    network: str
+    settings: type[NetworkSettings]
+    label_guided: bool
+    """Trained in three steps, with a loss on its attention maps."""
+    least_frames_per_worker: int
+    """BN on pooled features cannot take a batch of one."""
+    loss_settings: tuple[str, ...]
+    """The settings of the loss that apply to this model alone."""
+
+
+MODELS = {
+    "lrfnet": Model(
+        "rgbx.models.lrfnet",
+        "LRFNet",
+        LRFNetSettings,
+        label_guided=True,
+        least_frames_per_worker=2,
+        loss_settings=("eta",),
+    ),
+    "glpnet": Model(
+        "rgbx.models.glpnet",
+        "GLPNet",
+        GLPNetSettings,
+        label_guided=False,
+        least_frames_per_worker=1,
+        loss_settings=("auxiliary_weight",),
+    ),
+}
+
+
+class Architecture(Schema):
+    name: str
+    settings: dict[str, Any]
+
+    @field_validator("name")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in MODELS:
+            raise RgbxError(f"{name!r} is not a model. {suggest(name, MODELS)}")
+        return name
+
+    def build(self, num_classes: int, x_channels: int, pretrained: "Pretrained") -> "FusionNetwork":
+        model = MODELS[self.name]
+        network = getattr(import_module(model.module), model.network)
+        return network(num_classes, pretrained, x_channels, **self.settings)

@@ -1,0 +1,65 @@
+"""GLPNet's two fusion modules: L-CFM (its section 2.2) and G-CFM (2.3)."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def warp(features: Tensor, offsets: Tensor) -> Tensor:
+    """Sample (N, C, H, W) bilinearly at each position plus its offset; zero outside.
+
+    `offsets` is (N, 2, H, W): x then y, in pixels of the feature map.
+    """
+    height, width = features.shape[-2:]
+    # Half precision cannot address a fraction of a pixel.
+    offsets = offsets.float()
+    columns = torch.arange(width, device=features.device) + offsets[:, 0]
+    rows = torch.arange(height, device=features.device)[:, None] + offsets[:, 1]
+    grid = torch.stack([(2 * columns + 1) / width - 1, (2 * rows + 1) / height - 1], -1)
+    return F.grid_sample(features.float(), grid, align_corners=False).to(features.dtype)
+
+
+class LocalContextFusion(nn.Module):
+    """L-CFM: aligns both modalities, then adds them. It starts out as plain addition."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.offsets = nn.Conv2d(2 * channels, 4, 3, padding=1, bias=False)
+        nn.init.zeros_(self.offsets.weight)
+
+    def forward(self, rgb: Tensor, x: Tensor) -> Tensor:
+        rgb_offsets, x_offsets = self.offsets(torch.cat([rgb, x], 1)).chunk(2, 1)
+        return warp(rgb, rgb_offsets) + warp(x, x_offsets)
+
+
+class ContextPooling(nn.Module):
+    """Pools (N, C, H, W) into K context vectors (N, K, C), each through a learned mask."""
+
+    def __init__(self, channels: int, contexts: int) -> None:
+        super().__init__()
+        self.masks = nn.Conv2d(channels, contexts, 1, bias=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        masks = self.masks(features).flatten(2).float().softmax(-1)
+        return masks.to(features.dtype) @ features.flatten(2).mT
+
+
+class GlobalContextFusion(nn.Module):
+    """G-CFM: every RGB position attends to the 2K contexts of both modalities."""
+
+    def __init__(self, channels: int, contexts: int) -> None:
+        super().__init__()
+        self.rgb_pooling = ContextPooling(channels, contexts)
+        self.x_pooling = ContextPooling(channels, contexts)
+        self.query = nn.Conv2d(channels, channels // 4, 1)
+        self.key = nn.Linear(channels, channels // 4, bias=False)
+        self.value = nn.Linear(channels, channels)
+
+    def forward(self, rgb: Tensor, x: Tensor) -> Tensor:
+        contexts = torch.cat([self.rgb_pooling(rgb), self.x_pooling(x)], 1)
+        queries, keys = self.query(rgb).flatten(2).mT, self.key(contexts)
+        # The logits are unscaled, so half precision would overflow or round them coarsely.
+        with torch.autocast(rgb.device.type, enabled=False):
+            attention = (queries.float() @ keys.float().mT).softmax(-1)
+        attended = attention.to(rgb.dtype) @ self.value(contexts)
+        return rgb + attended.mT.reshape(rgb.shape)

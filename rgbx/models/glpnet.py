@@ -1,0 +1,69 @@
+"""GLPNet: Chen et al., Global-Local Propagation Network for RGB-D Semantic Segmentation, 2021."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from rgbx.models.backbone import Backbone, Pretrained
+from rgbx.models.base import FusionNetwork, Heads, conv_block, upsample
+from rgbx.models.context_fusion import GlobalContextFusion, LocalContextFusion
+from rgbx.models.settings import GLPNetSettings
+
+
+class Decoder(nn.Module):
+    """FPN-like: merges the fused features with those of stage 2, then stage 1."""
+
+    def __init__(self, skip_channels: Sequence[int], width: int, num_classes: int) -> None:
+        super().__init__()
+        self.reduce = nn.ModuleList(conv_block(channels, width, 1) for channels in skip_channels)
+        self.merge = nn.ModuleList(conv_block(width, width, 3) for _ in skip_channels)
+        self.auxiliary = nn.ModuleList(nn.Conv2d(width, num_classes, 1) for _ in skip_channels)
+        self.classifier = nn.Conv2d(width, num_classes, 1)
+
+    def forward(self, features: Tensor, skips: Sequence[Tensor]) -> Heads:
+        auxiliary_logits = []
+        for level, skip in enumerate(skips):
+            if self.training:
+                auxiliary_logits.append(self.auxiliary[level](features))
+            features = upsample(features, skip.shape[-2:]) + self.reduce[level](skip)
+            features = self.merge[level](features)
+        return Heads(self.classifier(features), tuple(auxiliary_logits))
+
+
+class GLPNet(FusionNetwork):
+    """Two ResNets fused by L-CFM and G-CFM. `settings` are those of `GLPNetSettings`."""
+
+    def __init__(
+        self, num_classes: int, pretrained: Pretrained = True, x_channels: int = 1, **settings: Any
+    ) -> None:
+        super().__init__()
+        chosen = GLPNetSettings(**settings)
+        self.rgb_stream = Backbone(chosen.backbone, pretrained, 3, chosen.output_stride)
+        self.x_stream = Backbone(chosen.backbone, pretrained, x_channels, chosen.output_stride)
+        for stream in (self.rgb_stream, self.x_stream):
+            _dilate(stream.stages[-1], chosen.multi_grid)
+        stage_1, stage_2, _, deepest = self.rgb_stream.channels
+        self.local_fusion = LocalContextFusion(deepest)
+        self.global_fusion = GlobalContextFusion(deepest, chosen.contexts)
+        self.mix = conv_block(2 * deepest, chosen.width, 3)
+        self.decoder = Decoder([stage_2, stage_1], chosen.width, num_classes)
+
+    def heads(self, rgb: Tensor, x: Tensor) -> Heads:
+        skips = []
+        for stage in range(3):
+            x = self.x_stream.stages[stage](x)
+            rgb = self.rgb_stream.stages[stage](rgb) + x
+            skips.append(rgb)
+        rgb, x = self.rgb_stream.stages[3](rgb), self.x_stream.stages[3](x)
+        fused = self.mix(torch.cat([self.local_fusion(rgb, x), self.global_fusion(rgb, x)], 1))
+        return self.decoder(fused, [skips[1], skips[0]])
+
+
+def _dilate(stage: nn.Module, multi_grid: Sequence[int]) -> None:
+    for index, block in enumerate(stage.children()):
+        dilation = multi_grid[min(index, len(multi_grid) - 1)]
+        for layer in block.modules():
+            if isinstance(layer, nn.Conv2d) and layer.kernel_size == (3, 3):
+                layer.dilation = layer.padding = (dilation, dilation)

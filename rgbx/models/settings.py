@@ -1,0 +1,33 @@
+"""What can be set in each network. The defaults are the papers' networks."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from rgbx.schema import Schema
+
+Width = Annotated[int, Field(ge=8, le=2048)]
+
+
+class NetworkSettings(Schema):
+    pretrained: bool | str = True
+    """True for timm's ImageNet weights, false for a random start, or a safetensors file."""
+    backbone: str
+    """A timm ResNet, with the tag of its ImageNet weights."""
+
+
+class LRFNetSettings(NetworkSettings):
+    backbone: str = "resnet18.tv_in1k"
+    width: Width = 128
+    """Channels of each path. The spatial path has half of it inside, and the head twice."""
+
+
+class GLPNetSettings(NetworkSettings):
+    backbone: str = "resnet101.tv_in1k"
+    width: Width = 256
+    """Channels of the decoder."""
+    contexts: int = Field(15, ge=1, le=1024)
+    """K, the number of G-CFM pooling masks for each modality."""
+    output_stride: Literal[16, 32] = 16
+    multi_grid: list[Annotated[int, Field(ge=1)]] = Field([2, 4, 8], min_length=1)
+    """Dilation of each block of stage 4. The last one also serves any further blocks."""

@@ -1,0 +1,60 @@
+"""Base classes for checked settings and for versioned JSON files."""
+
+import json
+from pathlib import Path
+from typing import ClassVar, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+
+from rgbx.errors import RgbxError
+
+
+class Schema(BaseModel):
+    """Keyword-only and immutable. Unknown keys and bad values are refused."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        validate_default=True,
+        coerce_numbers_to_str=True,
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_truth_as_number(cls, value: object, info: ValidationInfo) -> object:
+        annotation = cls.model_fields[info.field_name or ""].annotation
+        if isinstance(value, bool) and bool not in (annotation, *get_args(annotation)):
+            raise RgbxError(f"{str(value).lower()} is not valid here: this is not a switch.")
+        return value
+
+
+class Document(Schema):
+    """A JSON file that users keep, so it carries the version of its format."""
+
+    FORMAT: ClassVar[int] = 1
+
+    def write(self, path: Path) -> None:
+        content = {"format_version": self.FORMAT, **self.model_dump(mode="json")}
+        path.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            content = json.loads(path.read_bytes())
+            version = content.pop("format_version")
+        except FileNotFoundError:
+            raise RgbxError(f"{path} does not exist.") from None
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise RgbxError(f"{path} is damaged or was not written by rgbx ({error}).") from None
+        if version != cls.FORMAT:
+            raise RgbxError(
+                f"{path} has format version {version}, and this rgbx reads version {cls.FORMAT}. "
+                "Upgrade rgbx."
+            )
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            raise RgbxError(f"{path} is damaged: {key}: {first['msg']}.") from None

@@ -1,0 +1,114 @@
+"""One split at the working scale, decoded once and kept on the device as far as it fits."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, tee
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from rgbx.data.inputs import resize_label
+from rgbx.data.labels import IGNORE
+from rgbx.data.shards import ShardReader
+from rgbx.data.tensors import to_tensor
+from rgbx.parallel import ordered_map
+
+ALIKE_BATCH_PIXELS = 2**21
+
+
+class Sample(NamedTuple):
+    name: str
+    rgb: Tensor
+    """(h, w, 3) uint8."""
+    x: Tensor
+    """(h, w, C) float32 readings, NaN where missing."""
+    label: Tensor
+    """(h, w) uint8."""
+
+
+class Batch(NamedTuple):
+    """Stacked samples. Smaller ones are padded below and to the right, as missing and ignored."""
+
+    names: list[str]
+    sizes: list[tuple[int, int]]
+    rgb: Tensor
+    x: Tensor
+    label: Tensor
+
+
+class WorkingFrames:
+    def __init__(
+        self, reader: ShardReader, scale: float, device: torch.device, cache_gb: float
+    ) -> None:
+        self._reader, self._scale, self._device = reader, scale, device
+        self._cache: dict[int, Sample] = {}
+        self._room = cache_gb * 2**30
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._reader)
+
+    def batches(self, plan: Iterable[Sequence[int]]) -> Iterator[Batch]:
+        """A batch for each group of positions in `plan`."""
+        groups, ahead = tee(plan)
+        samples = self._samples(chain.from_iterable(ahead))
+        for group in groups:
+            yield _stack(list(islice(samples, len(group))))
+
+    def alike_batches(self, positions: Iterable[int]) -> Iterator[Batch]:
+        """Each frame once, in batches of one size, which need no padding."""
+        waiting: list[Sample] = []
+        for sample in self._samples(positions):
+            full = len(waiting) * sample.label.numel() >= ALIKE_BATCH_PIXELS
+            if waiting and (full or sample.label.shape != waiting[0].label.shape):
+                yield _stack(waiting)
+                waiting = []
+            waiting.append(sample)
+        if waiting:
+            yield _stack(waiting)
+
+    def _samples(self, positions: Iterable[int]) -> Iterator[Sample]:
+        if len(self._cache) == len(self):
+            return (self._cache[position] for position in positions)
+        return ordered_map(self._sample, positions)
+
+    def _sample(self, position: int) -> Sample:
+        if position in self._cache:
+            return self._cache[position]
+        frame = self._reader[position]
+        rgb, x = self._reader.manifest.inputs.resample(frame.rgb, frame.x, self._scale)
+        arrays = (rgb, x, resize_label(frame.label, rgb.shape[:2]))
+        sample = Sample(frame.name, *(to_tensor(array, self._device) for array in arrays))
+        size = sum(array.nbytes for array in arrays)
+        with self._lock:
+            if size <= self._room and position not in self._cache:
+                self._room -= size
+                self._cache[position] = sample
+        return sample
+
+
+def _stack(samples: Sequence[Sample]) -> Batch:
+    sizes = [(sample.label.shape[0], sample.label.shape[1]) for sample in samples]
+    height, width = map(max, zip(*sizes, strict=True))
+
+    def stack(images: Iterable[Tensor], fill: float) -> Tensor:
+        padded = []
+        for image in images:
+            margins = [0, 0] * (image.ndim - 2) + [
+                0,
+                width - image.shape[1],
+                0,
+                height - image.shape[0],
+            ]
+            padded.append(F.pad(image, margins, value=fill) if any(margins) else image)
+        return torch.stack(padded)
+
+    return Batch(
+        [sample.name for sample in samples],
+        sizes,
+        stack((sample.rgb for sample in samples), 0),
+        stack((sample.x for sample in samples), torch.nan),
+        stack((sample.label for sample in samples), IGNORE),
+    )

@@ -1,0 +1,97 @@
+"""The `train` and `loss` sections of an experiment."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from rgbx.errors import RgbxError
+from rgbx.schema import Schema
+
+_Pair = Field(min_length=2, max_length=2)
+
+
+class TrainSettings(Schema):
+    epochs: int | None = Field(None, ge=1)
+    """Null: as many as it takes to see `samples` frames."""
+    samples: int = Field(100_000, ge=1)
+    passes_per_epoch: int = Field(1, ge=1)
+    """How often an epoch shows each frame."""
+    batch_size: int = Field(8, ge=1, le=4096)
+    """Frames in each step, over all workers together."""
+
+    optimizer: Literal["adamw", "ranger", "sgd"] = "adamw"
+    learning_rate: float = Field(3e-4, gt=0, le=10)
+    backbone_rate_factor: float = Field(1, ge=0)
+    """The backbones' share of the learning rate."""
+    weight_decay: float = Field(5e-4, ge=0)
+    schedule: Literal["cosine", "poly"] = "cosine"
+    poly_power: float = Field(0.9, gt=0)
+    warmup: float = Field(0, ge=0, lt=1)
+    """The share of the steps over which the rate rises from zero."""
+
+    short_side: int | None = Field(None, ge=32)
+    """Work at the scale that shrinks the usual frame's shorter side to this. Null: full size."""
+    zoom: Annotated[list[Annotated[float, Field(ge=0.1, le=10)]], _Pair] = [1, 1]
+    """The least and greatest random scaling."""
+    crop: Annotated[list[Annotated[int, Field(ge=32)]], _Pair] | None = None
+    """Height and width before shrinking to the working scale. Null: the usual frame's size."""
+    flip: bool = True
+
+    validations: int = Field(20, ge=1)
+    """How many times validation is scored, evenly spread over the epochs."""
+    keep: Literal["best", "last"] = "best"
+    """`best` goes by validation mIoU, and is `last` if there is no validation split."""
+    seed: int = Field(0, ge=0, lt=2**32)
+
+    workers: int = Field(1, ge=1)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """`auto` is mixed precision wherever the hardware has it."""
+    compile: bool = True
+    """Compile the step on a GPU."""
+    cache_gb: float = Field(4, ge=0)
+    """Memory for decoded frames, for each worker and split. The rest is decoded when needed."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.zoom[0] > self.zoom[1]:
+            raise RgbxError(f"zoom must be [least, greatest], such as {self.zoom[::-1]}.")
+        return self
+
+    def effective(self) -> dict[str, Any]:
+        """The settings that can change the trained weights."""
+        unused = {
+            "cache_gb": True,
+            "samples": self.epochs is not None,
+            "poly_power": self.schedule != "poly",
+        }
+        return {key: value for key, value in self.model_dump().items() if not unused.get(key)}
+
+    def steps_per_epoch(self, frames: int) -> int:
+        """A last, smaller batch is dropped."""
+        return max(1, frames * self.passes_per_epoch // self.batch_size)
+
+    def epoch_count(self, frames: int) -> int:
+        samples_per_epoch = self.steps_per_epoch(frames) * self.batch_size
+        return self.epochs or max(1, math.floor(self.samples / samples_per_epoch + 0.5))
+
+
+class LossSettings(Schema):
+    class_weights: bool = False
+    """Weigh each class by 1 / ln(1.02 + its share of the training pixels)."""
+    ohem: bool = False
+    ohem_threshold: float = Field(0.7, gt=0, le=1)
+    """OHEM keeps the pixels whose true class is less probable than this."""
+    ohem_least_share: float = Field(1 / 16, gt=0, le=1)
+    """OHEM keeps at least this share of an image's labelled pixels."""
+    eta: float = Field(0.1, ge=0)
+    """LRFNet: the weight of eq. 6."""
+    auxiliary_weight: float = Field(0.2, ge=0)
+    """GLPNet: the weight of each auxiliary loss."""
+
+    def effective(self) -> dict[str, Any]:
+        """The settings that can change the trained weights."""
+        return self.model_dump(
+            exclude=None if self.ohem else {"ohem_threshold", "ohem_least_share"}
+        )

@@ -1,0 +1,72 @@
+"""One optimisation step: mixed precision, compilation and the workers' shared gradients."""
+
+import torch
+import torch.distributed as distributed
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from rgbx.hardware import choose_precision, mixed_precision
+from rgbx.models.base import FusionNetwork
+from rgbx.training.losses import Criterion
+from rgbx.training.optimizers import build_optimizer, set_learning_rate
+from rgbx.training.settings import TrainSettings
+
+
+def worker_place() -> tuple[int, int]:
+    """This worker's rank, and the number of workers."""
+    if distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    return 0, 1
+
+
+class _Objective(nn.Module):
+    def __init__(self, network: FusionNetwork, criterion: Criterion, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.network, self.criterion, self.dtype = network, criterion, dtype
+
+    def forward(self, rgb: Tensor, x: Tensor, label: Tensor) -> Tensor:
+        with mixed_precision(rgb.device, self.dtype):
+            heads = self.network.heads(rgb, x)
+        return self.criterion(heads, label).sum()
+
+
+class TrainingStep:
+    """Moves `network` to `device` and trains it in place."""
+
+    def __init__(
+        self,
+        network: FusionNetwork,
+        criterion: Criterion,
+        settings: TrainSettings,
+        device: torch.device,
+    ) -> None:
+        _, self._workers = worker_place()
+        self._batch_size = settings.batch_size
+        self.dtype = choose_precision(settings.precision, device)
+        on_gpu, shared = device.type == "cuda", self._workers > 1
+        objective: nn.Module = _Objective(network, criterion, self.dtype)
+        if on_gpu and shared:
+            objective = nn.SyncBatchNorm.convert_sync_batchnorm(objective)
+        objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._optimizer = build_optimizer(network, settings)
+        self._scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
+        if shared:
+            objective = DistributedDataParallel(objective)
+        if on_gpu:
+            torch.backends.cudnn.benchmark = True
+            if settings.compile:
+                # CUDA graphs remove the launch time that dominates at small batches.
+                objective.compile(mode="default" if shared else "reduce-overhead", dynamic=False)
+        self._objective = objective
+
+    def __call__(self, rgb: Tensor, x: Tensor, label: Tensor, rate: float) -> Tensor:
+        """Return this worker's part of the global batch's mean loss, without waiting for it."""
+        torch.compiler.cudagraph_mark_step_begin()
+        set_learning_rate(self._optimizer, rate)
+        part = self._objective(rgb, x, label) / self._batch_size
+        # The workers' gradients are averaged, and their parts of the loss must add up.
+        self._scaler.scale(part * self._workers).backward()
+        self._scaler.step(self._optimizer)
+        self._scaler.update()
+        self._optimizer.zero_grad()
+        return part.detach()
