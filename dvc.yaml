@@ -1,11 +1,19 @@
 # Settings are in params.yaml. `configure` checks them, and writes for each stage a file of the
 # settings and code that it uses, so that a change reruns only the stages that it affects.
 stages:
+  link:
+    desc: Links .rgbx/code to the installed packages, once in each clone.
+    cmd: rgbx stage link
+    outs:
+      - .rgbx/installed: {cache: false}
+      - .rgbx/recheck: {cache: false}
+
   configure:
     cmd: rgbx stage configure
     params:
       - params.yaml:
     deps:
+      - .rgbx/recheck
       - .rgbx/code/pipeline
       - .rgbx/code/rgbx
     outs:

@@ -10,7 +10,9 @@ os.environ.update(
     MLFLOW_DISABLE_TELEMETRY="true",
     RAY_ENABLE_UV_RUN_RUNTIME_ENV="0",  # under `uv run`, Ray would build a second environment
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # listen on 127.0.0.1 alone
-    RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.2",
+    RAY_TRAIN_ENABLE_PREEMPTION_WATCHER="0",
+    RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.5",
+    RAY_TRAIN_METRICS_ENABLED="0",
     RAY_USAGE_STATS_ENABLED="0",
 )
 os.environ.setdefault("HF_HUB_VERBOSITY", "error")

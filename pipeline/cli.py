@@ -10,7 +10,16 @@ from pathlib import Path
 import rgbx
 from pipeline.project import Project
 
-STAGES = ("configure", "prepare", "pretrain", "mean_weights", "train", "evaluate", "register")
+STAGES = (
+    "link",
+    "configure",
+    "prepare",
+    "pretrain",
+    "mean_weights",
+    "train",
+    "evaluate",
+    "register",
+)
 INTERRUPTED = 130
 
 
@@ -180,12 +189,16 @@ def _ui(options: argparse.Namespace) -> None:
 
 def _stage(options: argparse.Namespace) -> None:
     """Run one stage. dvc.yaml calls this."""
+    from pipeline.links import link_code, set_recheck
     from pipeline.stages import configure
 
     project = Project.here()
-    if options.stage == "configure":
+    if options.stage == "link":
+        link_code(project)
+        set_recheck(project, False)
+    elif options.stage == "configure":
+        link_code(project)  # this may be another installation than the linked one
         configure.run(project)
-        return
-    stage = configure.configured(project, options.experiment)
-    configure.link_code(project)  # so that the next run notices a change of environment
-    import_module(f"pipeline.stages.{options.stage}").run(stage)
+    else:
+        stage = configure.configured(project, options.experiment)
+        import_module(f"pipeline.stages.{options.stage}").run(stage)

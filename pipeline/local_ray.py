@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import site
 import sys
 import tempfile
@@ -53,6 +54,9 @@ def _environment(home: Path) -> dict[str, str]:
     return {
         **{name: os.environ.get(name, place) for name, place in real_places.items()},
         "HOME": str(home),
+        "RAY_AUTH_MODE": "token",  # other users of this machine can reach its loopback ports
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_worker_niceness": "0",  # by default any other busy program starves the training
         "GLOO_SOCKET_IFNAME": loopback,
         "NCCL_SOCKET_IFNAME": loopback,
     }

@@ -45,6 +45,10 @@ class Results:
     folder: Path
 
     @property
+    def scenes(self) -> Path:
+        return self.folder / "scenes"
+
+    @property
     def shards(self) -> Path:
         return self.folder / "shards"
 

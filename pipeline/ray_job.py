@@ -66,7 +66,7 @@ def run_job(job: Job, shards: Path, out: Path, report: Callable[[Progress], None
         fitting = background.submit(trainer.fit)
         while not (fitting.done() and reports.empty()):
             with suppress(Empty):
-                report(reports.get(timeout=0.2))
+                report(reports.get(timeout=0.5))
         try:
             checkpoint = fitting.result().checkpoint
         except ray.train.TrainingFailedError as error:

@@ -11,10 +11,11 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from pipeline.assignments import merge
 from pipeline.experiment import DEFAULT_RECIPE
+from pipeline.links import check_apart
 from pipeline.params import check_backbones, parse_params
-from pipeline.project import PARAMS_FILE, Project
-from pipeline.stages.configure import check_apart
+from pipeline.project import PARAMS_FILE
 from pipeline.validation import mapping, validate
+from rgbx.data.discover import check_present, data_folder
 from rgbx.data.infer import infer_settings
 from rgbx.data.settings import DataSettings
 from rgbx.errors import RgbxError
@@ -61,7 +62,7 @@ def init_project(
     merge(document, {"mlflow": overrides.pop("mlflow", {})})
     model = overrides.pop("model", model)
     if data:
-        check_apart(Project(folder, folder), data)
+        check_apart(folder, data_folder(data))
         section = _data_section(folder, data, dataset, overrides.pop("data", None))
         model = model or ("lrfnet" if _is_thermal(section) else "glpnet")
         name = f"{section.get('dataset') or 'own'}_{model}"
@@ -91,8 +92,8 @@ def init_project(
 
 
 def _data_section(folder: Path, data: Path, dataset: str | None, overrides: object) -> CommentedMap:
-    data = data.resolve()
-    data = data.parent if data.suffix == ".mat" else data  # its split and mapping lie beside it
+    check_present(data, validate(DataSettings, {"path": str(data), "dataset": dataset}, "data"))
+    data = data_folder(data.resolve())
     inside = data.is_relative_to(folder.resolve())
     written = {
         "path": str(data.relative_to(folder.resolve()) if inside else data),

@@ -8,11 +8,13 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from pipeline.code import PACKAGES, source_digest
+from pipeline.code import source_digest
 from pipeline.experiment import Experiment
+from pipeline.links import check_apart, link, set_recheck, unwatched_digest
 from pipeline.params import MlflowSettings, Params, check_backbones, read_params
 from pipeline.project import Project, write_json
 from pipeline.stages import Stage
+from rgbx.data.discover import check_present, data_folder
 from rgbx.errors import RgbxError
 from rgbx.folders import replacing
 from rgbx.models.catalogue import MODELS
@@ -24,13 +26,16 @@ RESOLVED_FILE = "params.json"
 def run(project: Project) -> None:
     params = read_params(project.params)
     check_backbones(params)
-    link_code(project)
     with replacing(project.state / "settings") as folder:
         # Later stages read this copy, so editing params.yaml during a run cannot mix settings.
         write_json(folder / RESOLVED_FILE, params.model_dump(mode="json"))
         for experiment in map(params.experiment, params.selected):
-            _link_inputs(project, experiment)
-            for stage, stamp in stamps(experiment, params.mlflow).items():
+            data = _link_inputs(project, experiment)
+            by_stage = stamps(experiment, params.mlflow)
+            if data and (digest := unwatched_digest(data)):
+                by_stage["prepare"]["linked_files"] = digest
+                set_recheck(project, True)
+            for stage, stamp in by_stage.items():
                 write_json(folder / experiment.name / f"{stage}.json", stamp)
     clone = project.state / "clone"
     if not clone.exists():
@@ -71,36 +76,18 @@ def stamps(experiment: Experiment, mlflow: MlflowSettings) -> dict[str, dict[str
     }
 
 
-def link_code(project: Project) -> None:
-    for package, folder in PACKAGES.items():
-        _link(project.state / "code" / package, folder)
-
-
-def check_apart(project: Project, data: Path) -> None:
-    if project.home.resolve().is_relative_to(data.resolve()):
-        raise RgbxError(f"The project lies inside its data, {data}. Keep them in separate folders.")
-
-
-def _link_inputs(project: Project, experiment: Experiment) -> None:
-    data = project.locate(experiment.data.path) if experiment.data.path else None
+def _link_inputs(project: Project, experiment: Experiment) -> Path | None:
+    """Return the raw data's path, unless the scenes are generated."""
+    data = data_folder(project.locate(experiment.data.path)) if experiment.data.path else None
     if data:
-        check_apart(project, data)
-    weights = (
-        project.locate(experiment.pretrained) if isinstance(experiment.pretrained, str) else None
-    )
+        check_apart(project.home, data)
+        if not project.results(experiment.name).shards.exists():  # pulled shards can stand in
+            check_present(data, experiment.data)
+    pretrained = experiment.pretrained
+    weights = project.locate(pretrained) if isinstance(pretrained, str) else None
     if weights and not weights.is_file():
-        raise RgbxError(
-            f"experiments.{experiment.name}.network.pretrained: {weights} is not a file."
-        )
+        where = f"experiments.{experiment.name}.network.pretrained"
+        raise RgbxError(f"{where}: {weights} is not a file.")
     for name, target in (("data", data), ("weights", weights)):
-        _link(project.state / "inputs" / experiment.name / name, target)
-
-
-def _link(link: Path, target: Path | None) -> None:
-    """Without a target, an empty file, which never changes."""
-    link.parent.mkdir(parents=True, exist_ok=True)
-    link.unlink(missing_ok=True)
-    if target is None:
-        link.touch()
-    else:
-        link.symlink_to(target)
+        link(project.state / "inputs" / experiment.name / name, target)
+    return data

@@ -12,7 +12,7 @@ def run(stage: Stage) -> None:
         raw = stage.project.locate(data.path)
     else:
         assert data.dataset and data.scenes
-        raw = stage.results.folder / "scenes"
+        raw = stage.results.scenes
         with replacing(raw) as folder:
             write_scenes(folder, data.dataset, data.scenes, data.seed)
     manifest = prepare(raw, stage.results.shards, data)

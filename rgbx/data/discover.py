@@ -5,17 +5,19 @@ from pathlib import Path
 from rgbx.data.files import Files, list_files, with_archives_opened
 from rgbx.data.folder_splits import read_folders
 from rgbx.data.hold_out import hold_out
+from rgbx.data.nyuv2 import read_nyuv2
 from rgbx.data.raw import Problem, RawData
 from rgbx.data.settings import DataSettings
+from rgbx.data.sunrgbd import read_sunrgbd
 from rgbx.errors import RgbxError
 
-READERS = (read_folders,)
+READERS = (read_nyuv2, read_sunrgbd, read_folders)
 """Each returns None for files that are not in its layout."""
 
 
 def discover(path: Path, settings: DataSettings) -> RawData:
     check_present(path, settings)
-    files = list_files(path)
+    files = list_files(data_folder(path))
     # An unpacked copy comes before the zip file that was left beside it.
     data = _read(files, settings) or _read(with_archives_opened(files), settings)
     if data is None:
@@ -24,6 +26,11 @@ def discover(path: Path, settings: DataSettings) -> RawData:
         data.problems.append(Problem(str(path), "has no training frames. Add the train split."))
     hold_out(data, settings)
     return data
+
+
+def data_folder(path: Path) -> Path:
+    """A .mat file stands for its folder, since its split and mapping lie beside it."""
+    return path.parent if path.suffix.lower() == ".mat" else path
 
 
 def check_present(path: Path, settings: DataSettings) -> None:

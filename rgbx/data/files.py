@@ -15,7 +15,7 @@ from rgbx.errors import RgbxError
 MAX_FILE_BYTES = 2**30
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class File:
     name: str
     """The path, for messages. For a member of a zip file it continues after the zip file's."""

@@ -80,7 +80,7 @@ def _entries(paired: Paired) -> tuple[str, list[_Entry]]:
     for key, files in paired.frames.items():
         parts = key.split("/")
         mirror = key.endswith(MIRRORED) and key.removesuffix(MIRRORED) in paired.frames
-        if parts[: len(root)] != root and files.keys() == {"label"} or mirror:
+        if (parts[: len(root)] != root and files.keys() == {"label"}) or mirror:
             continue
         parts = parts[len(root) :] if parts[: len(root)] == root else parts
         at = next((i for i, part in enumerate(parts[:-1]) if part.lower() in SPLIT_WORDS), None)

@@ -54,7 +54,7 @@ def from_array(array: np.ndarray) -> Picture:
         raise RgbxError(
             f"is {array.dtype} of shape {array.shape}. Give numbers of shape (H, W) or (H, W, C)."
         )
-    _check_size(*array.shape[:2])
+    check_size(*array.shape[:2])
     if array.dtype in (np.uint8, np.bool_):
         return Picture(array.astype(np.uint8, copy=False))
     fits_16_bits = array.dtype.kind != "f" and array.min() >= 0 and array.max() < 2**16
@@ -100,7 +100,7 @@ def rgb_pixels(picture: Picture) -> np.ndarray:
 
 def _decode_image(content: bytes) -> Picture:
     image = Image.open(io.BytesIO(content), formats=_FORMATS)
-    _check_size(image.height, image.width)
+    check_size(image.height, image.width)
     if image.format == "TIFF" and image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         raise RgbxError("is a TIFF with a rotation tag. Save it upright, without the tag.")
     if image.mode in ("RGB", "RGBA") and ";16" in str(image.tile[:1]):
@@ -139,7 +139,7 @@ def _decode_npy(content: bytes) -> Picture:
     return from_array(np.load(io.BytesIO(content), allow_pickle=False))
 
 
-def _check_size(height: int, width: int) -> None:
+def check_size(height: int, width: int) -> None:
     if height * width > MAX_PIXELS:
         raise _too_large(f"{height}x{width}")
 

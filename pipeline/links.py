@@ -1,0 +1,50 @@
+"""Links in .rgbx/ through which DVC watches installed code and the user's files.
+
+dvc.yaml and dvc.lock then hold no path of one machine.
+"""
+
+import hashlib
+import os
+from pathlib import Path
+
+from pipeline.code import PACKAGES
+from pipeline.project import Project
+from rgbx.data.files import list_files
+from rgbx.errors import RgbxError
+
+
+def link_code(project: Project) -> None:
+    for package, folder in PACKAGES.items():
+        link(project.state / "code" / package, folder)
+    # It breaks when this installation is removed, and DVC then links anew.
+    link(project.state / "installed", PACKAGES["rgbx"] / "__init__.py")
+
+
+def set_recheck(project: Project, wanted: bool) -> None:
+    """If wanted, DVC finds this output of `link` changed, and configures again on its next run."""
+    (project.state / "recheck").write_text("yes" if wanted else "no")
+
+
+def link(path: Path, target: Path | None) -> None:
+    """Without a target, a file that never changes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    if target is None:
+        path.write_text("none")
+    else:
+        path.symlink_to(target)
+
+
+def unwatched_digest(data: Path) -> str | None:
+    """DVC does not look into linked folders inside the data. If there are any, describe the files."""
+    if not any(Path(top, name).is_symlink() for top, names, _ in os.walk(data) for name in names):
+        return None
+    states = [(key, os.stat(file.name)) for key, file in list_files(data).items()]
+    listing = [(key, state.st_size, state.st_mtime_ns) for key, state in states]
+    return hashlib.sha256(ascii(listing).encode()).hexdigest()
+
+
+def check_apart(project: Path, data: Path) -> None:
+    """DVC would otherwise take every result for a change in the data."""
+    if project.resolve().is_relative_to(data.resolve()):
+        raise RgbxError(f"The project lies inside its data, {data}. Keep them in separate folders.")
