@@ -36,7 +36,7 @@ def link(path: Path, target: Path | None) -> None:
 
 
 def unwatched_digest(data: Path) -> str | None:
-    """DVC does not look into linked folders inside the data. If there are any, describe the files."""
+    """Describe the files if the data holds linked folders, into which DVC does not look."""
     if not any(Path(top, name).is_symlink() for top, names, _ in os.walk(data) for name in names):
         return None
     states = [(key, os.stat(file.name)) for key, file in list_files(data).items()]

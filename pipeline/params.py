@@ -51,11 +51,8 @@ def parse_params(document: object) -> Params:
     for name, content in written.items():
         try:
             if not EXPERIMENT_NAME.fullmatch(name):
-                raise SettingsError(
-                    [
-                        f"experiments.{name}: start a name with a letter, and use only letters, digits, _ and -."
-                    ]
-                )
+                rule = "start a name with a letter, and use only letters, digits, _ and -"
+                raise SettingsError([f"experiments.{name}: {rule}."])
             experiments[name] = resolve(name, content)
         except SettingsError as error:
             faults += error.faults

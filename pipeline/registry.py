@@ -42,7 +42,11 @@ def register(
                     f"{need}=={installed_version(need).split('+')[0]}" for need in PREDICTION_NEEDS
                 ],
             )
-        version = mlflow.register_model(logged.model_uri, name).version
+        if not client.search_registered_models(f"name = '{name}'"):
+            client.create_registered_model(name)
+        version = client.create_model_version(
+            name, logged.model_uri, run_id, model_id=logged.model_id
+        ).version
     for key, value in tags.items():
         client.set_model_version_tag(name, version, key, value)
     client.set_registered_model_alias(name, CHALLENGER, version)

@@ -2,8 +2,12 @@
 
 import subprocess
 import uuid
+from contextlib import ExitStack
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+
+from tqdm import tqdm
 
 from pipeline.project import Results, write_json
 from pipeline.ray_job import run_job
@@ -72,23 +76,23 @@ def _run(
 ) -> list[dict[str, float]]:
     history: list[dict[str, float]] = []
     latest: dict[str, str] = {}
-    with (
-        tracker.running(record) as run_id,
-        replacing(model) as folder,
-        progress(None, 0, record.name, "step") as bar,
-    ):
+    with tracker.running(record) as run_id, replacing(model) as folder, ExitStack() as stack:
+
+        @cache
+        def bar(steps: int) -> tqdm:
+            """Made at the first report, since Ray's start-up would spoil the estimate."""
+            return stack.enter_context(progress(None, steps, record.name, "step", delay=0))
 
         def report(news: Progress) -> None:
+            shown = bar(news.steps)
             if news.measures:
                 history.append(news.measures)
                 tracker.log_curves(run_id, [news.measures])
                 latest.update(
                     {k: f"{news.measures[m]:.3g}" for k, m in CURVES.items() if m in news.measures}
                 )
-                bar.set_postfix(latest, refresh=False)
-            if not bar.total:  # start the clock anew, since start-up would spoil the estimate
-                bar.reset(news.steps)
-            bar.update(news.step - bar.n)
+                shown.set_postfix(latest, refresh=False)
+            shown.update(news.step - shown.n)
 
         run_job(job, shards, folder, report)
     return history

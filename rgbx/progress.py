@@ -7,15 +7,17 @@ from typing import Any
 from tqdm import tqdm
 
 
-def progress(items: Iterable[Any] | None, total: int, title: str, unit: str = "frame") -> tqdm:
-    """A bar on stderr that appears once the work has taken a second."""
-    seconds_between_updates = 0.2 if sys.stderr.isatty() else 20
+def progress(
+    items: Iterable[Any] | None, total: int, title: str, unit: str = "frame", delay: float = 1
+) -> tqdm:
+    """A bar on stderr that appears once the work has taken `delay` seconds."""
+    seconds_between_updates = 0.2 if sys.stderr.isatty() else 15
     return tqdm(
         items,
         desc=title,
         total=total,
         unit=unit,
-        delay=1,
+        delay=delay,
         mininterval=seconds_between_updates,
         maxinterval=60,
         dynamic_ncols=True,

@@ -21,6 +21,5 @@ def run(stage: Stage) -> None:
     tracker.log_scores(run_id, metrics, classes)
     scores = {f"{split}_miou": str(values["miou"]) for split, values in metrics.items()}
     version, new = register(tracker, run_id, name, results.model, record.tags | scores)
-    print(
-        f"{'Registered' if new else 'Already registered:'} {name} version {version} as @{CHALLENGER}"
-    )
+    verb = "Registered" if new else "Already registered:"
+    print(f"{verb} {name} version {version} as @{CHALLENGER}")

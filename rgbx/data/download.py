@@ -65,7 +65,8 @@ def download(files: Sequence[Download], folder: Path, mirror: str | None = None)
                 pooch.retrieve(source, md5 and f"md5:{md5}", name, folder, downloader=downloader)
             except OSError as error:  # the HTTP library's errors are among these
                 raise RgbxError(
-                    f"{source} could not be fetched ({error}). Try again, or put the file in {folder} by hand."
+                    f"{source} could not be fetched ({error}). "
+                    f"Try again, or put the file in {folder} by hand."
                 ) from None
             except ValueError:
                 raise RgbxError(

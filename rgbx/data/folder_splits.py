@@ -70,10 +70,7 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 def _entries(paired: Paired) -> tuple[str, list[_Entry]]:
     """The folder that all frames share, and the frames with their names below it."""
     inputs = {posixpath.dirname(key) for key, files in paired.frames.items() if "rgb" in files}
-    shared = os.path.commonprefix(
-        [folder.split("/") for folder in inputs if folder] if all(inputs) else []
-    )
-    root = list(shared)
+    root = [part for part in posixpath.commonpath(inputs).split("/") if part] if inputs else []
     if root and root[-1].lower() in SPLIT_WORDS:
         root.pop()
     entries = []
@@ -133,8 +130,8 @@ def _complete(entry: _Entry, paired: Paired, data: RawData) -> RawFrame | None:
     for role, folder in paired.folders.items():
         found = entry.files.get(role, [])
         if not found:
-            message = f"has no {_ROLE_WORDS[role]} of the same name in {folder}/. Add it, or take the frame out."
-            problems.append(Problem(some_file, message))
+            fault = f"has no {_ROLE_WORDS[role]} of the same name in {folder}/."
+            problems.append(Problem(some_file, f"{fault} Add it, or take the frame out."))
         elif len(found) > 1:
             problems.append(
                 Problem(found[0].name, f"has the same name as {found[1].name}. Keep one.")

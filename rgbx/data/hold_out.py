@@ -54,7 +54,8 @@ def _choose(sizes: Counter[str], target: int, seed: int, split: str) -> set[str]
         )
     # A hash, unlike a library's shuffle, gives the same order in every version.
     order = sorted(sizes, key=lambda group: hashlib.sha256(f"{seed} {group!a}".encode()).digest())
-    chosen, count = set(), 0
+    chosen: set[str] = set()
+    count = 0
     for group in order:
         if abs(count + sizes[group] - target) < abs(count - target) and len(chosen) + 1 < len(
             sizes

@@ -49,6 +49,8 @@ def from_array(array: np.ndarray) -> Picture:
     """Bring any numeric (H, W) or (H, W, C) array to one of the three types of a `Picture`."""
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
+    elif array.ndim == 3 and array.shape[0] == 1 and array.shape[2] > 4:
+        array = array[0]
     channels = array.shape[2] if array.ndim == 3 else 1
     if array.ndim not in (2, 3) or channels > 4 or not array.size or array.dtype.kind not in "biuf":
         raise RgbxError(

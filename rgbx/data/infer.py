@@ -61,6 +61,7 @@ def _classes(data: RawData, given: DataSettings) -> dict[str, Any]:
     names = given.classes or _listed_names(data.files)
     coloured = any(isinstance(value, tuple) for value in values)
     ignore: list[Any] = given.ignore if given.ignore is not None else []
+    found: dict[str, Any]
     if coloured:
         colours = sorted({v if isinstance(v, tuple) else (v, v, v) for v in values})
         kept = given.colours or [list(colour) for colour in colours if list(colour) not in ignore]
@@ -82,7 +83,7 @@ def _classes(data: RawData, given: DataSettings) -> dict[str, Any]:
     classes = found["classes"]
     if len(classes) < 2:
         raise RgbxError(
-            f"The labels hold fewer than two classes ({sorted(values, key=str)}). Check the label folder."
+            f"The labels hold only {sorted(values, key=str)}, and training needs two classes."
         )
     if has_background and not names:
         classes[0] = "background"
@@ -116,8 +117,8 @@ def _label_values(data: RawData) -> set[Value]:
         values |= found
         if len(values) > MAX_CLASSES + 1:
             raise RgbxError(
-                f"With {frame.label.name} the labels hold more than {MAX_CLASSES} values, the limit "
-                "on classes. Save labels as PNG with no smoothing, one value for each class."
+                f"With {frame.label.name} the labels hold more than {MAX_CLASSES} values, the "
+                "limit on classes. Save labels as PNG with no smoothing, one value for each class."
             )
     return values
 

@@ -102,7 +102,7 @@ def count_pixels(indices: np.ndarray, classes: int) -> np.ndarray:
     # OpenCV is several times faster than bincount, and its float32 counts are exact up to 2**24.
     chunks = np.array_split(indices.ravel(), indices.size // 2**24 + 1)
     counts = [cv2.calcHist([chunk], [0], None, [256], [0, 256]).ravel() for chunk in chunks]
-    return np.sum(counts, axis=0, dtype=np.int64)[:classes]
+    return np.array(counts, np.int64).sum(0)[:classes]
 
 
 def distinct_colours(count: int) -> list[list[int]]:

@@ -1,13 +1,10 @@
 """The record of a prepared data set, kept beside its shards."""
 
-from typing import Literal, get_args
-
 from rgbx.data.inputs import InputSpec
 from rgbx.data.labels import LabelScheme
 from rgbx.schema import Document, Schema
 
-SplitName = Literal["train", "val", "test"]
-SPLITS: tuple[SplitName, ...] = get_args(SplitName)
+SPLITS = ("train", "val", "test")
 MANIFEST_FILE = "manifest.json"
 
 

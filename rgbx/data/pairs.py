@@ -51,7 +51,7 @@ def open_source(source: Source) -> Opened:
 
 
 def upright(image: Opened, partner: Opened) -> Opened:
-    """Apply or drop an EXIF rotation, whichever makes `image` lie as its untagged `partner` does."""
+    """Apply or drop an EXIF rotation, so that `image` lies as its untagged `partner` does."""
     orientation, pixels = image.picture.orientation, image.picture.pixels
     if orientation not in (*_QUARTER_TURNS, *_HALF_TURNS):
         return image
@@ -83,5 +83,8 @@ def pair_pixels(rgb: Opened, x: Opened | None, sensor: Sensor) -> tuple[np.ndarr
 
 def fourth_channel(picture: Picture) -> np.ndarray:
     if picture.pixels.shape[2:] != (4,):
-        raise RgbxError("has no fourth channel to hold the second image. Give all four channels.")
+        raise RgbxError(
+            "has no fourth channel to hold the second image, as MFNet's files do. "
+            "Give the second image too; in a data set, name its folder in data.x_folder."
+        )
     return np.ascontiguousarray(picture.pixels[..., 3])

@@ -13,8 +13,12 @@ from rgbx.folders import replacing
 
 def prepare(raw: Path, out: Path, settings: DataSettings, threads: int | None = None) -> Manifest:
     """Replace the folder `out`, but only once every frame has passed its checks."""
-    if raw.resolve().is_relative_to(out.resolve()):
-        raise RgbxError(f"The shards in {out} would replace the raw data. Choose another folder.")
+    if (
+        out.exists()
+        and not (out / MANIFEST_FILE).exists()
+        and any(f.suffix != ".tar" for f in out.iterdir())
+    ):
+        raise RgbxError(f"{out} holds other files than shards. Choose another folder.")
     survey = Survey(raw, settings)
     with replacing(out) as folder:
         writers = {split: ShardWriter(folder, split) for split in survey.splits}

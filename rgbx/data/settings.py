@@ -74,8 +74,12 @@ class DataSettings(Schema):
             base = self.known.labels.model_dump()
         else:
             raise RgbxError("Set data.classes or data.dataset. `rgbx init --data` works them out.")
-        given = {"ids": self.label_ids, "colours": self.colours, "ignore": self.ignore}
-        given |= {"background": self.background}
+        given = {
+            "ids": self.label_ids,
+            "colours": self.colours,
+            "ignore": self.ignore,
+            "background": self.background,
+        }
         try:
             return LabelScheme.model_validate(
                 base | {k: v for k, v in given.items() if v is not None}

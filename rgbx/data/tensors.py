@@ -30,4 +30,4 @@ class Normalise(nn.Module):
 
 def to_tensor(array: np.ndarray, device: torch.device) -> Tensor:
     # Decoded images are read-only, which torch cannot express.
-    return torch.from_numpy(np.require(array, requirements="CW")).to(device)
+    return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(device)

@@ -43,7 +43,7 @@ def load_model(folder: Path) -> tuple[ModelConfig, "FusionNetwork"]:
 
     if not (folder / CONFIG_FILE).is_file():
         raise RgbxError(
-            f"{folder} holds no {CONFIG_FILE}. Give a model folder, such as results/EXPERIMENT/model."
+            f"{folder} holds no {CONFIG_FILE}. Give a model folder, such as results/NAME/model."
         )
     config = ModelConfig.read(folder / CONFIG_FILE)
     with torch.device("meta"):  # random weights would take longer than the real ones

@@ -1,6 +1,7 @@
 """timm ResNets as four stages, and their ImageNet weights."""
 
 from pathlib import Path
+from typing import Any
 
 import timm
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -25,7 +26,7 @@ class Backbone(nn.Module):
     ) -> None:
         super().__init__()
         check_backbone(name)
-        resnet = timm.create_model(
+        resnet: Any = timm.create_model(
             name, num_classes=0, in_chans=in_channels, output_stride=output_stride
         )
         if pretrained is not False:

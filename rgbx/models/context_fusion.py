@@ -59,7 +59,7 @@ class GlobalContextFusion(nn.Module):
         contexts = torch.cat([self.rgb_pooling(rgb), self.x_pooling(x)], 1)
         queries, keys = self.query(rgb).flatten(2).mT, self.key(contexts)
         # The logits are unscaled, so half precision would overflow or round them coarsely.
-        with torch.autocast(rgb.device.type, enabled=False):
+        with torch.autocast("cuda" if rgb.is_cuda else "cpu", enabled=False):
             attention = (queries.float() @ keys.float().mT).softmax(-1)
         attended = attention.to(rgb.dtype) @ self.value(contexts)
         return rgb + attended.mT.reshape(rgb.shape)

@@ -29,7 +29,16 @@ def build_optimizer(network: nn.Module, settings: TrainSettings) -> torch.optim.
     from pytorch_optimizer import Ranger  # takes a second to import
 
     return Ranger(
-        groups, rate, betas=(0.95, 0.999), alpha=0.5, k=6, use_gc=True, weight_decay=decay, eps=1e-5
+        groups,
+        rate,
+        betas=(0.95, 0.999),
+        alpha=0.5,
+        k=6,
+        use_gc=True,
+        weight_decay=decay,
+        eps=1e-5,
+        # As the original does. Without it this library's first five steps go uphill.
+        degenerated_to_sgd=True,
     )
 
 

@@ -1,0 +1,25 @@
+import pytest
+import torch
+from hypothesis import settings
+
+from rgbx.data.prepare import prepare
+from rgbx.data.scenes import write_scenes
+from rgbx.data.settings import DataSettings
+
+settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def scene_shards(tmp_path_factory):
+    """Shards of 16 generated training scenes, by data set."""
+    root = tmp_path_factory.mktemp("scenes")
+    for dataset in ("mfnet", "nyuv2"):
+        write_scenes(root / "raw" / dataset, dataset, 16, seed=0)
+        prepare(root / "raw" / dataset, root / dataset, DataSettings(dataset=dataset, scenes=16))
+    return {dataset: root / dataset for dataset in ("mfnet", "nyuv2")}

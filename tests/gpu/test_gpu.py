@@ -1,0 +1,50 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from rgbx.data.shards import ShardReader
+from rgbx.evaluation.evaluate import evaluate
+from rgbx.evaluation.metrics import score
+from rgbx.inference.segmenter import Segmenter
+from rgbx.training.mean_weights import measure_attention
+from tests.tiny import CPU, job, train
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+GPU = torch.device("cuda")
+LOSSES = {"lrfnet": ({"class_weights": True, "ohem": True}, [[0.5] * 9] * 2), "glpnet": ({}, None)}
+
+
+@pytest.mark.parametrize("model", LOSSES)
+@pytest.mark.parametrize(("precision", "compiled"), [("auto", True), ("float16", False)])
+def test_the_tuned_path_trains_as_the_plain_cpu_path_does(scene_shards, model, precision, compiled):
+    shards, common = scene_shards["mfnet"], {"epochs": 25, "learning_rate": 5e-3, "warmup": 0.1}
+    *_, expected = train(job(model, *LOSSES[model], **common), shards)
+    config, network, curves = train(
+        job(model, *LOSSES[model], precision=precision, compile=compiled, **common), shards, GPU
+    )
+    assert curves[0]["loss"] == pytest.approx(expected[0]["loss"], rel=0.05)
+    assert curves[-1]["loss"] == pytest.approx(expected[-1]["loss"], rel=0.3)
+    assert (
+        score(evaluate(Segmenter(config, network, GPU), ShardReader(shards, "train"), "")).miou > 65
+    )
+
+
+@pytest.mark.parametrize("optimizer", ["ranger", "sgd"])
+def test_the_papers_optimisers_and_frames_beyond_the_cache(scene_shards, optimizer):
+    settings = job(
+        "lrfnet", optimizer=optimizer, learning_rate=0.01, epochs=3, compile=False, cache_gb=0
+    )
+    on_gpu, on_cpu = (train(settings, scene_shards["nyuv2"], device)[2] for device in (GPU, CPU))
+    assert on_gpu[-1]["loss"] == pytest.approx(on_cpu[-1]["loss"], rel=0.05)
+
+
+def test_masks_and_mean_weights_match_the_cpu(scene_shards):
+    config, network, _ = train(job("lrfnet", epochs=5, learning_rate=5e-3), scene_shards["mfnet"])
+    on_cpu, on_gpu = (Segmenter(config, copy.deepcopy(network), device) for device in (CPU, GPU))
+    reader = ShardReader(scene_shards["mfnet"], "train")
+    frame = reader[0]
+    assert np.mean(on_cpu.predict(frame.rgb, frame.x) == on_gpu.predict(frame.rgb, frame.x)) > 0.995
+    expected = measure_attention(on_cpu, reader).context
+    assert measure_attention(on_gpu, reader).context[:5] == pytest.approx(expected[:5], abs=2e-3)

@@ -1,0 +1,32 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rgbx.models.catalogue import MODELS
+from rgbx.training.losses import Criterion
+from rgbx.training.settings import LossSettings
+from tests.tiny import architecture
+
+pytestmark = pytest.mark.parametrize("model", MODELS)
+
+
+@given(height=st.integers(16, 70), width=st.integers(16, 70), x_channels=st.sampled_from([1, 3]))
+def test_logits_have_the_inputs_size(model, height, width, x_channels):
+    network = architecture(model).build(5, x_channels, pretrained=False).eval()
+    logits = network(torch.randn(1, 3, height, width), torch.randn(1, x_channels, height, width))
+    assert logits.shape == (1, 5, height, width)
+
+
+def test_every_parameter_gets_a_gradient(model):
+    network = architecture(model).build(5, 1, pretrained=False)
+    heads = network.heads(torch.randn(2, 3, 50, 70), torch.randn(2, 1, 50, 70))
+    Criterion(LossSettings(), [1] * 5)(heads, torch.randint(5, (2, 50, 70))).sum().backward()
+    assert [name for name, p in network.named_parameters() if p.grad is None] == []
+
+
+def test_both_images_reach_the_logits(model):
+    network = architecture(model).build(5, 1, pretrained=False).eval()
+    rgb, x = torch.randn(1, 3, 32, 32), torch.randn(1, 1, 32, 32)
+    assert not torch.equal(network(rgb, x), network(rgb, -x))
+    assert not torch.equal(network(rgb, x), network(-rgb, x))

@@ -1,0 +1,82 @@
+"""Small raw data sets, and reading them back through the shards."""
+
+import zlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from rgbx.data.infer import infer_settings
+from rgbx.data.prepare import prepare
+from rgbx.data.raw import DataError
+from rgbx.data.settings import DataSettings
+from rgbx.data.shards import ShardReader
+
+SIZE = (18, 24)
+
+
+def pixels(name, x_dtype=np.uint8, size=SIZE):
+    """RGB, a second image and a label of 0 to 3, all particular to the name."""
+    random = np.random.default_rng(zlib.crc32(name.encode()))
+    x = {
+        np.uint8: random.integers(1, 256, size),
+        np.uint16: random.integers(7000, 9000, size),
+        np.float32: random.uniform(1, 5, size),
+    }[x_dtype]
+    rgb = random.integers(256, size=(*size, 3), dtype=np.uint8)
+    return rgb, x.astype(x_dtype), random.integers(4, size=size, dtype=np.uint8)
+
+
+def save(path, array, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(array, Image.Image):
+        array.save(path, **options)
+    elif path.suffix == ".npy":
+        np.save(path, array)
+    elif array.dtype == np.uint16 and array.ndim == 3:
+        path.write_bytes(cv2.imencode(path.suffix, array[..., ::-1])[1])
+    else:
+        Image.fromarray(array).save(path, **options)
+
+
+def with_palette(indices):
+    image = Image.fromarray(indices)
+    image.putpalette(bytes(np.random.default_rng(0).integers(256, size=768, dtype=np.uint8)))
+    return image
+
+
+def write_own(root, names=("a", "b", "c"), x_folder="thermal", x_dtype=np.uint8):
+    for name in names:
+        for folder, array in zip(("rgb", x_folder, "labels"), pixels(name, x_dtype), strict=True):
+            suffix = ".npy" if array.dtype == np.float32 else ".png"
+            save(root / folder / f"{name}{suffix}", array)
+    return root
+
+
+def settings_for(root, **given):
+    written = {"path": str(root), "val_fraction": 0, **given}
+    return DataSettings(**written | infer_settings(root, DataSettings(**written)))
+
+
+def prepared(root, **given):
+    """The manifest, and each split's frames by name."""
+    out = Path(f"{root}-shards")
+    manifest = prepare(root, out, settings_for(root, **given))
+    readers = {split: ShardReader(out, split) for split in manifest.splits}
+    return manifest, {
+        split: {frame.name: frame for frame in reader} for split, reader in readers.items()
+    }
+
+
+def problems(root, **given):
+    """Each problem's message, by its file's path below `root`."""
+    with pytest.raises(DataError) as caught:
+        prepared(root, **given)
+    return {str(Path(p.file).relative_to(root)): p.message for p in caught.value.problems}
+
+
+def assert_frame(frame, rgb, x, label):
+    for found, expected in zip(frame[1:], (rgb, x, label), strict=True):
+        np.testing.assert_array_equal(found, expected, strict=True)

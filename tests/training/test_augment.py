@@ -1,0 +1,66 @@
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rgbx.data.labels import IGNORE
+from rgbx.data.tensors import Normalise
+from rgbx.training.augment import augment, placements
+from rgbx.training.frames import Batch
+from rgbx.training.settings import TrainSettings
+
+SIZE = (24, 32)
+UNCHANGED = Normalise(
+    SimpleNamespace(rgb_mean=[0.0] * 3, rgb_std=[1.0] * 3, x_mean=[0.0], x_std=[1.0])
+)
+draws = st.lists(st.floats(0, 0.999), min_size=4, max_size=4)
+
+
+def augmented(rgb, x, label, draw, **settings):
+    batch = Batch(["a"], [SIZE], rgb[None], x[None, ..., None], label[None])
+    placement = placements(np.array([draw]), [SIZE], SIZE, TrainSettings(**settings))
+    rgb, x, label = augment(batch, torch.from_numpy(placement), SIZE, UNCHANGED)
+    return rgb[0], x[0, 0], label[0]
+
+
+@given(draw=draws)
+def test_without_zoom_a_frame_is_only_mirrored(draw):
+    rgb, x = torch.randint(256, (*SIZE, 3), dtype=torch.uint8), torch.rand(SIZE)
+    label = torch.randint(9, SIZE, dtype=torch.uint8)
+    expected = [rgb.permute(2, 0, 1).float(), x, label.long()]
+    if draw[3] < 0.5:
+        expected = [image.flip(-1) for image in expected]
+    torch.testing.assert_close(list(augmented(rgb, x, label, draw)), expected, atol=2e-3, rtol=0)
+
+
+@given(draw=draws)
+def test_the_three_images_move_together(draw):
+    columns = torch.arange(SIZE[1], dtype=torch.uint8).expand(SIZE)
+    rgb, x, label = augmented(
+        columns[..., None].expand(-1, -1, 3), columns.float(), columns, draw, zoom=[0.5, 2]
+    )
+    inner = (label > 0) & (label < SIZE[1] - 1)
+    inner &= (inner.roll(1, 0) & inner.roll(-1, 0)).index_fill(0, torch.tensor([0, -1]), False)
+    assert (rgb[0] - x)[inner].abs().max() < 1e-3
+    assert (x - label)[inner].abs().max() <= 0.501
+
+
+@given(draw=draws)
+def test_a_shrunk_frame_is_whole_and_padded_with_ignore(draw):
+    ones = torch.ones(SIZE, dtype=torch.uint8)
+    _, x, label = augmented(
+        ones[..., None].expand(-1, -1, 3), ones.float(), ones, draw, zoom=[0.5, 0.5]
+    )
+    assert (label == 1).sum() == 12 * 16
+    assert (label[label != 1] == IGNORE).all()
+    assert not x[label == IGNORE].any()
+
+
+@given(draw=draws)
+def test_holes_do_not_smear(draw):
+    x = torch.full(SIZE, 7.0).masked_fill(torch.rand(SIZE) < 0.3, torch.nan)
+    blank = torch.zeros(SIZE, dtype=torch.uint8)
+    _, x, _ = augmented(blank[..., None].expand(-1, -1, 3), x, blank, draw, zoom=[1.1, 2])
+    assert set(x.round(decimals=3).unique().tolist()) == {0, 7}
