@@ -5,7 +5,8 @@ stages:
     desc: Links .rgbx/code to the installed packages, once in each clone.
     cmd: rgbx stage link
     outs:
-      - .rgbx/installed: {cache: false}
+      - .rgbx/code/pipeline/template/installed: {cache: false, persist: true}
+      - .rgbx/clone: {cache: false, persist: true}
       - .rgbx/recheck: {cache: false}
 
   configure:
@@ -13,6 +14,7 @@ stages:
     params:
       - params.yaml:
     deps:
+      - .rgbx/clone
       - .rgbx/recheck
       - .rgbx/code/pipeline
       - .rgbx/code/rgbx

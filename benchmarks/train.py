@@ -141,10 +141,9 @@ def compare(model: str, folder: Path, count: int, device: torch.device, precisio
     first, *rounds = ([seconds(side) for side in sides] for _ in range(1 + ROUNDS))
     plain, tuned = map(statistics.median, zip(*rounds, strict=True))
     frames = training.steps_per_epoch * job.train.batch_size
-    return (
-        f"| {model} | {paper.network['backbone']} | {job.train.batch_size} | {training.step.dtype} | {frames / plain:.2f} "
-        f"| {frames / tuned:.2f} | {plain / tuned:.2f}x | {first[1] - tuned:.0f} |"
-    )
+    setting = f"{paper.network['backbone']} | {job.train.batch_size} | {training.step.dtype}"
+    rates = f"{frames / plain:.2f} | {frames / tuned:.2f} | {plain / tuned:.2f}x"
+    return f"| {model} | {setting} | {rates} | {first[1] - tuned:.0f} |"
 
 
 def main() -> None:

@@ -189,15 +189,13 @@ def _ui(options: argparse.Namespace) -> None:
 
 def _stage(options: argparse.Namespace) -> None:
     """Run one stage. dvc.yaml calls this."""
-    from pipeline.links import link_code, set_recheck
+    from pipeline import links
     from pipeline.stages import configure
 
     project = Project.here()
     if options.stage == "link":
-        link_code(project)
-        set_recheck(project, False)
+        links.run(project)
     elif options.stage == "configure":
-        link_code(project)  # this may be another installation than the linked one
         configure.run(project)
     else:
         stage = configure.configured(project, options.experiment)

@@ -5,6 +5,7 @@ dvc.yaml and dvc.lock then hold no path of one machine.
 
 import hashlib
 import os
+import uuid
 from pathlib import Path
 
 from pipeline.code import PACKAGES
@@ -13,11 +14,18 @@ from rgbx.data.files import list_files
 from rgbx.errors import RgbxError
 
 
+def run(project: Project) -> None:
+    """The `link` stage."""
+    link_code(project)
+    set_recheck(project, False)
+    clone = project.state / "clone"
+    if not clone.exists():
+        clone.write_text(uuid.uuid4().hex)
+
+
 def link_code(project: Project) -> None:
     for package, folder in PACKAGES.items():
-        link(project.state / "code" / package, folder)
-    # It breaks when this installation is removed, and DVC then links anew.
-    link(project.state / "installed", PACKAGES["rgbx"] / "__init__.py")
+        link(project, f"code/{package}", folder)
 
 
 def set_recheck(project: Project, wanted: bool) -> None:
@@ -25,12 +33,15 @@ def set_recheck(project: Project, wanted: bool) -> None:
     (project.state / "recheck").write_text("yes" if wanted else "no")
 
 
-def link(path: Path, target: Path | None) -> None:
+def link(project: Project, name: str, target: Path | None) -> None:
     """Without a target, a file that never changes."""
+    path = project.state / name
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     if target is None:
         path.write_text("none")
+    elif target.is_relative_to(project.root):  # so that the project can be moved or copied
+        path.symlink_to(os.path.relpath(target, path.parent))
     else:
         path.symlink_to(target)
 

@@ -4,13 +4,12 @@ DVC can neither look a setting up through an experiment's name nor see installed
 stage depends on a stamp of its own settings and source, and on links to the user's files.
 """
 
-import uuid
 from pathlib import Path
 from typing import Any
 
 from pipeline.code import source_digest
 from pipeline.experiment import Experiment
-from pipeline.links import check_apart, link, set_recheck, unwatched_digest
+from pipeline.links import check_apart, link, link_code, set_recheck, unwatched_digest
 from pipeline.params import MlflowSettings, Params, check_backbones, read_params
 from pipeline.project import Project, write_json
 from pipeline.stages import Stage
@@ -26,6 +25,7 @@ RESOLVED_FILE = "params.json"
 def run(project: Project) -> None:
     params = read_params(project.params)
     check_backbones(params)
+    link_code(project)  # this may be another installation than the linked one
     with replacing(project.state / "settings") as folder:
         # Later stages read this copy, so editing params.yaml during a run cannot mix settings.
         write_json(folder / RESOLVED_FILE, params.model_dump(mode="json"))
@@ -37,9 +37,6 @@ def run(project: Project) -> None:
                 set_recheck(project, True)
             for stage, stamp in by_stage.items():
                 write_json(folder / experiment.name / f"{stage}.json", stamp)
-    clone = project.state / "clone"
-    if not clone.exists():
-        clone.write_text(uuid.uuid4().hex)
 
 
 def configured(project: Project, name: str) -> Stage:
@@ -89,5 +86,5 @@ def _link_inputs(project: Project, experiment: Experiment) -> Path | None:
         where = f"experiments.{experiment.name}.network.pretrained"
         raise RgbxError(f"{where}: {weights} is not a file.")
     for name, target in (("data", data), ("weights", weights)):
-        link(project.state / "inputs" / experiment.name / name, target)
+        link(project, f"inputs/{experiment.name}/{name}", target)
     return data

@@ -10,7 +10,7 @@ Width = Annotated[int, Field(ge=8, le=2048)]
 
 
 class NetworkSettings(Schema):
-    pretrained: bool | str = True
+    pretrained: bool | str = Field(True, union_mode="left_to_right")
     """True for timm's ImageNet weights, false for a random start, or a safetensors file."""
     backbone: str
     """A timm ResNet, with the tag of its ImageNet weights."""

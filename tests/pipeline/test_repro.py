@@ -1,0 +1,220 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import pipeline  # noqa: F401  (turns MLflow's telemetry off)
+import rgbx
+from rgbx.data.shards import ShardReader
+from rgbx.evaluation.metrics import confusion, score
+from tests.raw import pixels, save, write_own
+
+DEMOS = ("demo_lrfnet", "demo_glpnet")
+
+
+def client(folder):
+    import mlflow
+
+    uri = f"sqlite:///{folder / 'mlflow.db'}"
+    return mlflow.MlflowClient(uri, uri)
+
+
+def registry(folder):
+    """For each demo: its number of versions, and what is known of its challenger."""
+    found, mlflow = {}, client(folder)
+    for name in DEMOS:
+        run = mlflow.get_run(mlflow.get_model_version_by_alias(name, "challenger").run_id)
+        found[name] = {
+            "versions": len(mlflow.search_model_versions(f"name = '{name}'")),
+            "losses": sorted(
+                (m.step, m.value) for m in mlflow.get_metric_history(run.info.run_id, "loss")
+            ),
+            "status": run.info.status,
+            **run.data.params,
+            **run.data.metrics,
+            **run.data.tags,
+        }
+    return found
+
+
+def read(path):
+    return json.loads(path.read_text())
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_each_demo_beats_what_either_image_alone_allows(demo, name):
+    results = demo.folder / "results" / name
+    frames = list(ShardReader(results / "shards", "test"))
+    labels = np.array([frame.label for frame in frames])
+    miou = read(results / "metrics.json")["test"]["miou"]
+    for unseen in ([1, 2], [3, 4]):
+        # The best that one image allows: all that it shows is right, and the rest is backdrop.
+        perfect = np.where(np.isin(labels, [*unseen, 255]), 0, labels)
+        assert miou > score(confusion(labels, perfect, 5)).miou + 15
+    segmenter = rgbx.load(results / "model")
+    first_id = min(segmenter.classes)
+    masks = np.array([segmenter.predict(frame.rgb, frame.x) - first_id for frame in frames])
+    assert score(confusion(labels, masks, len(segmenter.classes))).miou == pytest.approx(
+        miou, abs=0.01
+    )
+
+
+def test_a_second_run_does_nothing(demo):
+    assert demo.shell.stages() == []
+    assert [entry["versions"] for entry in registry(demo.folder).values()] == [1, 1]
+    assert demo.shell("git status --porcelain") == ""
+
+
+def test_mlflow_has_settings_curves_scores_and_origin(demo):
+    commit = subprocess.check_output(
+        ["git", "rev-parse", "HEAD~"], cwd=demo.folder, text=True
+    ).strip()
+    for (name, run), first_object in zip(
+        registry(demo.folder).items(), ("car", "floor"), strict=True
+    ):
+        results = demo.folder / "results" / name
+        assert (run["status"], run["train.epochs"], run["git_commit"]) == ("FINISHED", "8", commit)
+        assert [step for step, _ in run["losses"]] == list(range(1, 9))
+        assert run["data_fingerprint"] == read(results / "shards/manifest.json")["fingerprint"]
+        assert run["val/miou"] == read(results / "metrics.json")["val"]["miou"]
+        assert run[f"test/iou/{first_object}"] == read(results / "classes.json")["test"]["iou"][1]
+        assert run["generated_scenes"] == "true"
+
+
+def test_the_console_shows_progress_and_little_else(demo):
+    assert "demo_lrfnet pretrain: 100%" in demo.output
+    dvcs = ("Running stage", "> rgbx", "Updating lock", "Generating lock", "To ", "Use `dvc", "\t")
+    ours = (
+        "demo_",
+        "Prepared",
+        "val: ",
+        "test: ",
+        "evaluate",
+        "prepare",
+        "mean weights",
+        "Registered",
+    )
+    assert [
+        line for line in demo.output.splitlines() if line and not line.startswith(dvcs + ours)
+    ] == []
+
+
+def test_nothing_reaches_or_listens_beyond_this_machine(demo):
+    reached = set((demo.folder.parent / "addresses").read_text().split())
+    for addresses in (reached, demo.shell.listened):
+        assert addresses
+        assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1", "localhost"}
+
+
+def test_a_registered_model_predicts_from_another_folder(demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{demo.folder / 'mlflow.db'}")
+    results = demo.folder / "results/demo_glpnet"
+    frame = ShardReader(results / "shards", "test")[0]
+    script = (
+        "import mlflow, numpy;"
+        "model = mlflow.pyfunc.load_model('models:/demo_glpnet@challenger');"
+        "numpy.save('mask', model.predict(dict(numpy.load('pair.npz'))))"
+    )
+    np.savez("pair", rgb=frame.rgb, x=frame.x)
+    subprocess.run([sys.executable, "-c", script], check=True)
+    np.testing.assert_array_equal(
+        np.load("mask.npy"), rgbx.load(results / "model").predict(frame.rgb, frame.x)
+    )
+    assert not list((demo.folder / "mlartifacts").rglob("*.pkl"))
+
+
+def test_a_lost_database_is_refilled_without_training(demo, copy):
+    (copy.folder / "mlflow.db").unlink()
+    shutil.rmtree(copy.folder / "mlartifacts")
+    copy("rgbx register && rgbx register demo_lrfnet")
+    assert registry(copy.folder) == registry(demo.folder)
+
+
+def test_another_clone_pulls_the_results_and_only_registers_them(demo, copy):
+    copy("dvc remote add -d shelf ../shelf && dvc push")
+    copy("git commit -am Remote && git clone . ../clone")
+    copy.folder = copy.folder.parent / "clone"
+    copy("dvc pull")
+    assert copy.stages() == [
+        "link",
+        "configure",
+        "lrfnet_register@demo_lrfnet",
+        "glpnet_register@demo_glpnet",
+    ]
+    assert registry(copy.folder) == registry(demo.folder)
+
+
+def test_an_experiment_on_two_workers_with_its_diff_and_plots(copy):
+    train = "experiments.demo_glpnet.train"
+    stages = copy.stages(f"dvc exp run -S {train}.epochs=2 -S ++{train}.workers=2")
+    assert stages == [
+        "configure",
+        *(f"glpnet_{s}@demo_glpnet" for s in ("train", "evaluate", "register")),
+    ]
+    difference = json.loads(copy("dvc metrics diff --json"))
+    assert list(difference) == ["results/demo_glpnet/metrics.json"]
+    assert difference["results/demo_glpnet/metrics.json"]["val.miou"]["diff"] < 0
+    run = registry(copy.folder)["demo_glpnet"]
+    assert (run["versions"], run["train.workers"], len(run["losses"])) == (2, "2", 2)
+    assert copy.listened <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    copy("dvc plots show")
+    assert "working_val_miou" in (copy.folder / "dvc_plots/index.html").read_text()
+
+
+def test_changed_code_in_the_installed_wheel_reruns_its_stages(copy):
+    file = copy.site / "rgbx/evaluation/evaluate.py"
+    original = file.read_text()
+    try:
+        file.write_text(original + "CHANGED = True\n")
+        stages = copy.stages()
+    finally:
+        file.write_text(original)
+    assert stages == ["configure", "lrfnet_evaluate@demo_lrfnet", "glpnet_evaluate@demo_glpnet"]
+
+
+def test_a_removed_environment_is_linked_anew(copy):
+    for link in ("code/rgbx", "code/pipeline"):
+        (copy.folder / ".rgbx" / link).unlink()
+        (copy.folder / ".rgbx" / link).symlink_to(copy.folder / "gone")
+    assert copy.stages() == ["link"]
+
+
+def test_a_bad_setting_stops_before_any_work(copy):
+    copy.edit("params.yaml", "epochs: 8", "epocs: 9")
+    output = copy("dvc repro", succeeds=False)
+    assert "train.epocs: unknown key. Did you mean 'epochs'?" in output
+    assert output.count("Running stage") == 1
+    assert "Traceback" not in output
+    copy.edit("params.yaml", "epocs: 9", "epochs: 8")
+    assert copy.stages() == []
+
+
+def test_a_damaged_shard_stops_training_with_its_name(copy):
+    shard = copy.folder / "results/demo_glpnet/shards/train-000000.tar"
+    shard.write_bytes(shard.read_bytes()[:-20_000])
+    output = copy("rgbx stage train demo_glpnet", succeeds=False)
+    assert output.startswith(f"error: The shard {shard} is missing or damaged")
+    assert rgbx.load(copy.folder / "results/demo_glpnet/model").classes[1] == "wall"
+    statuses = [run.info.status for run in client(copy.folder).search_runs(["1"])]
+    assert sorted(statuses) == ["FAILED", "FINISHED", "FINISHED", "FINISHED"]
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_changed_raw_data_is_prepared_again_and_lost_data_costs_no_shards(copy, linked):
+    raw = write_own(copy.folder.parent / "raw", "abcd")
+    if linked:
+        (raw / "labels").symlink_to((raw / "labels").rename(raw.parent / "labels"))
+    copy("rgbx init ../own --data ../raw")
+    copy.folder = raw.parent / "own"
+    prepare, stage = "dvc repro lrfnet_prepare", "lrfnet_prepare@own_lrfnet"
+    assert stage in copy.stages(prepare)
+    assert stage not in copy.stages(prepare)
+    save(raw / "labels/a.png", pixels("other")[2])
+    assert stage in copy.stages(prepare)
+    shutil.rmtree(raw)
+    copy(prepare, succeeds=False)
+    assert len(ShardReader(copy.folder / "results/own_lrfnet/shards", "train")) == 3
