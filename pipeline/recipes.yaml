@@ -41,11 +41,11 @@ quick:
         zoom: [0.85, 1.25]
         validations: 4
         compile: false  # it would take longer than the training
-      samples: 3000
+      samples: 2000
       batch_size: 4
-      short_side: 192
-    pretrain: {samples: 600, validations: 1}
-    loss: {class_weights: true, ohem: true}
+      short_side: 240
+    pretrain: {samples: 400, validations: 1}
+    loss: {class_weights: true}  # in so short a run OHEM scores lower
   glpnet:
     network: {backbone: resnet18.tv_in1k, width: 128, output_stride: 32, multi_grid: [1]}
     train:

@@ -12,6 +12,7 @@ experiments:
     recipe: quick
     network: {backbone: test_resnet, pretrained: false, width: 32}
     train: {epochs: 8, batch_size: 8, learning_rate: 0.005, backbone_rate_factor: 1}
+    loss: {ohem: true}
   demo_glpnet:
     data: {dataset: nyuv2, scenes: 96}
     model: glpnet

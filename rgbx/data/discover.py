@@ -9,7 +9,7 @@ from rgbx.data.nyuv2 import read_nyuv2
 from rgbx.data.raw import Problem, RawData
 from rgbx.data.settings import DataSettings
 from rgbx.data.sunrgbd import read_sunrgbd
-from rgbx.errors import RgbxError
+from rgbx.errors import RgbxError, suggest
 
 READERS = (read_nyuv2, read_sunrgbd, read_folders)
 """Each returns None for files that are not in its layout."""
@@ -22,6 +22,7 @@ def discover(path: Path, settings: DataSettings) -> RawData:
     data = _read(files, settings) or _read(with_archives_opened(files), settings)
     if data is None:
         raise RgbxError(f"{path} is in no layout that rgbx knows. {_advice(path, settings)}")
+    _exclude(data, settings.exclude)
     if "train" not in data.splits and not data.problems:
         data.problems.append(Problem(str(path), "has no training frames. Add the train split."))
     hold_out(data, settings)
@@ -40,6 +41,17 @@ def check_present(path: Path, settings: DataSettings) -> None:
 
 def _read(files: Files, settings: DataSettings) -> RawData | None:
     return next((data for reader in READERS if (data := reader(files, settings))), None)
+
+
+def _exclude(data: RawData, names: list[str]) -> None:
+    present = {frame.name for frames in data.splits.values() for frame in frames}
+    for name in names:
+        if name not in present:
+            raise RgbxError(f"data.exclude: there is no frame {name!r}. {suggest(name, present)}")
+    kept = {
+        split: [f for f in frames if f.name not in names] for split, frames in data.splits.items()
+    }
+    data.splits = {split: frames for split, frames in kept.items() if frames}
 
 
 def _advice(path: Path, settings: DataSettings) -> str:

@@ -27,6 +27,8 @@ class DataSettings(Schema):
     split_by: Literal["recording", "order", "frame"] | None = None
     """Hold out whole recordings, the last frames by name, or single frames at random."""
     seed: int = Field(0, ge=0)
+    exclude: list[str] = []
+    """Names of frames to leave out."""
 
     rgb_folder: str | None = None
     x_folder: str | None = None

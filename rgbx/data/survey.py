@@ -97,7 +97,8 @@ class Survey:
         first_split, first = self._seen.setdefault(frame.inputs_digest, (split, raw))
         if first_split != split:
             twin = "" if first.rgb.name == raw.rgb.name else f" as {first.rgb.name}"
-            message = f"is in {split}, and also in {first_split}{twin}. Keep it in one split."
+            cure = f"Keep it in one split, or put {raw.name!r} in data.exclude."
+            message = f"is in {split}, and also in {first_split}{twin}. {cure}"
             self.problems.append(Problem(raw.rgb.name, message))
         self._fingerprint.update(
             f"{split} {raw.name!a}".encode() + frame.inputs_digest + frame.label_digest

@@ -37,7 +37,6 @@ def save_model(folder: Path, config: ModelConfig, network: "FusionNetwork") -> N
 
 def load_model(folder: Path) -> tuple[ModelConfig, "FusionNetwork"]:
     """The network is on the CPU, in evaluation mode."""
-    import torch
     from safetensors import SafetensorError
     from safetensors.torch import load
 
@@ -46,12 +45,10 @@ def load_model(folder: Path) -> tuple[ModelConfig, "FusionNetwork"]:
             f"{folder} holds no {CONFIG_FILE}. Give a model folder, such as results/NAME/model."
         )
     config = ModelConfig.read(folder / CONFIG_FILE)
-    with torch.device("meta"):  # random weights would take longer than the real ones
-        network = config.architecture.build(
-            len(config.labels.classes), config.inputs.sensor.channels, pretrained=False
-        )
+    classes, x_channels = len(config.labels.classes), config.inputs.sensor.channels
+    network = config.architecture.build(classes, x_channels, pretrained=False)
     try:
-        network.load_state_dict(load((folder / WEIGHTS_FILE).read_bytes()), assign=True)
+        network.load_state_dict(load((folder / WEIGHTS_FILE).read_bytes()))
     except (OSError, SafetensorError, RuntimeError) as error:
         reason = str(error).splitlines()[0]
         raise RgbxError(f"{folder / WEIGHTS_FILE} is missing or damaged ({reason}).") from None

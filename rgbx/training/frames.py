@@ -1,10 +1,10 @@
 """One split at the working scale, decoded once and kept on the device as far as it fits."""
 
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, tee
 from typing import NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -16,6 +16,8 @@ from rgbx.data.tensors import to_tensor
 from rgbx.parallel import ordered_map
 
 ALIKE_BATCH_PIXELS = 2**21
+GPU_SHARE = 1 / 8
+"""The most of a GPU's memory that one split may take."""
 
 
 class Sample(NamedTuple):
@@ -45,7 +47,10 @@ class WorkingFrames:
         self._reader, self._scale, self._device = reader, scale, device
         self._cache: dict[int, Sample] = {}
         self._room = cache_gb * 2**30
-        self._lock = threading.Lock()
+        if device.type == "cuda":
+            self._room = min(
+                self._room, GPU_SHARE * torch.cuda.get_device_properties(device).total_memory
+            )
 
     def __len__(self) -> int:
         return len(self._reader)
@@ -72,20 +77,24 @@ class WorkingFrames:
     def _samples(self, positions: Iterable[int]) -> Iterator[Sample]:
         if len(self._cache) == len(self):
             return (self._cache[position] for position in positions)
-        return ordered_map(self._sample, positions)
+        return (self._place(*decoded) for decoded in ordered_map(self._decode, positions))
 
-    def _sample(self, position: int) -> Sample:
+    def _decode(self, position: int) -> tuple[int, str, Sequence[np.ndarray]]:
         if position in self._cache:
-            return self._cache[position]
+            return position, "", ()
         frame = self._reader[position]
         rgb, x = self._reader.manifest.inputs.resample(frame.rgb, frame.x, self._scale)
-        arrays = (rgb, x, resize_label(frame.label, rgb.shape[:2]))
-        sample = Sample(frame.name, *(to_tensor(array, self._device) for array in arrays))
+        return position, frame.name, (rgb, x, resize_label(frame.label, rgb.shape[:2]))
+
+    def _place(self, position: int, name: str, arrays: Sequence[np.ndarray]) -> Sample:
+        """On the calling thread, since other threads must not disturb a CUDA graph's capture."""
+        if position in self._cache:
+            return self._cache[position]
+        sample = Sample(name, *(to_tensor(array, self._device) for array in arrays))
         size = sum(array.nbytes for array in arrays)
-        with self._lock:
-            if size <= self._room and position not in self._cache:
-                self._room -= size
-                self._cache[position] = sample
+        if size <= self._room:
+            self._room -= size
+            self._cache[position] = sample
         return sample
 
 

@@ -24,6 +24,8 @@ from rgbx.training.optimizers import learning_rate
 from rgbx.training.step import TrainingStep, worker_place
 
 SECONDS_BETWEEN_REPORTS = 1
+SMALLEST_CROP = 40
+"""BN needs more than one value, also at 1/32 of a single frame."""
 
 
 class Training:
@@ -42,7 +44,8 @@ class Training:
             val_reader = ShardReader(shards, "val")
             self.val_frames = WorkingFrames(val_reader, self.scale, device, settings.cache_gb)
         height, width = (
-            max(32, round(side * self.scale)) for side in settings.crop or manifest.frame_size
+            max(SMALLEST_CROP, round(side * self.scale))
+            for side in settings.crop or manifest.frame_size
         )
         self.crop = (height, width)
         self.epochs = settings.epoch_count(len(self.frames))

@@ -107,3 +107,11 @@ def test_an_archive_writes_nothing_but_the_shards(tmp_path):
     prepared(archive)
     after = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*") if path.is_file()}
     assert {path.parent.name for path, _ in after.items() - before.items()} == {"set.zip-shards"}
+
+
+def test_a_frame_can_be_left_out_without_touching_the_data(tmp_path):
+    root = write_own(tmp_path / "set")
+    (root / "rgb/b.png").write_text("damaged")
+    assert list(prepared(root, exclude=["b"])[1]["train"]) == ["a", "c"]
+    with pytest.raises(RgbxError, match=r"no frame 'b\.png'\. Did you mean 'b'"):
+        prepared(root, exclude=["b.png"])

@@ -30,3 +30,17 @@ def test_both_images_reach_the_logits(model):
     rgb, x = torch.randn(1, 3, 32, 32), torch.randn(1, 1, 32, 32)
     assert not torch.equal(network(rgb, x), network(rgb, -x))
     assert not torch.equal(network(rgb, x), network(-rgb, x))
+
+
+def test_network_and_loss_compile_as_one_graph(model):
+    network = architecture(model).build(5, 1, pretrained=False)
+    means = [[0.5] * 5] * 2 if MODELS[model].label_guided else None
+    criterion = Criterion(LossSettings(ohem=True), [1] * 5, means)
+
+    def loss(rgb, x, label):
+        return criterion(network.heads(rgb, x), label)
+
+    batch = torch.randn(2, 3, 40, 40), torch.randn(2, 1, 40, 40), torch.randint(5, (2, 40, 40))
+    torch.testing.assert_close(
+        torch.compile(loss, backend="eager", fullgraph=True)(*batch), loss(*batch)
+    )

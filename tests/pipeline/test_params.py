@@ -1,4 +1,5 @@
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -147,3 +148,10 @@ def test_a_setting_changes_the_stamps_of_the_stages_that_use_it(assignment, stag
         stamps(p.experiments["demo_lrfnet"], p.mlflow) for p in (params(), params(assignment))
     )
     assert {stage for stage in before if before[stage] != after[stage]} == stages
+
+
+def test_the_manual_lists_every_setting():
+    manual = (Path(__file__).parents[2] / "docs/settings.md").read_text()
+    for experiment in params().experiments.values():
+        sections = [value for value in experiment.as_written().values() if isinstance(value, dict)]
+        assert [key for section in sections for key in section if f"`{key}`" not in manual] == []

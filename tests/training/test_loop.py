@@ -17,6 +17,7 @@ from rgbx.training.loop import Training
 from rgbx.training.mean_weights import measure_attention
 from rgbx.training.settings import TrainSettings
 from tests.plain import array, enlarge
+from tests.raw import pixels, prepared, save
 from tests.tiny import CPU, job, train
 
 
@@ -146,3 +147,16 @@ def test_two_workers_with_uneven_shares_take_the_steps_of_one(scene_shards, tmp_
         torch.testing.assert_close(
             load_file(tmp_path / f"2-{rank}"), load_file(tmp_path / "1-0"), atol=1e-5, rtol=1e-3
         )
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_frames_of_mixed_and_odd_sizes(tmp_path, precision):
+    for index, size in enumerate([(33, 47), (50, 41), (33, 47), (17, 90), (21, 21), (70, 20)]):
+        for folder, image in zip(
+            ("rgb", "depth", "labels"), pixels(str(index), np.uint16, size), strict=True
+        ):
+            save(tmp_path / "set" / folder / f"{index}.png", image)
+    prepared(tmp_path / "set", val_fraction=0.3)
+    *_, curves = train(job("lrfnet", precision=precision), tmp_path / "set-shards")
+    assert 0 < curves[0]["loss"] < 3
+    assert 0 < curves[0]["working_val_miou"] < 30  # the labels are noise
