@@ -61,7 +61,8 @@ class PlainFrames(Dataset[tuple[np.ndarray, ...]]):
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, ...]:
         random = np.random.default_rng()
-        zoom, flip = random.uniform(*self.settings.zoom), random.choice([1, -1])
+        least, greatest = self.settings.zoom
+        zoom, flip = random.uniform(least, greatest), random.choice([1, -1])
         height, width = round(HEIGHT * zoom), round(WIDTH * zoom)
         top, left = (
             random.integers(max(0, spare) + 1) for spare in (height - HEIGHT, width - WIDTH)

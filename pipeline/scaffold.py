@@ -61,6 +61,9 @@ def init_project(
     overrides = dict(overrides)
     merge(document, {"mlflow": overrides.pop("mlflow", {})})
     model = overrides.pop("model", model)
+    weights = mapping(overrides.get("network"), "network").get("pretrained")
+    if isinstance(weights, str) and Path(weights).is_file():  # as typed, it is not in the project
+        overrides["network"]["pretrained"] = str(Path(weights).absolute())
     if data:
         check_apart(folder, data_folder(data))
         section = _data_section(folder, data, dataset, overrides.pop("data", None))

@@ -74,6 +74,8 @@ def examine(raw: RawFrame, labels: LabelScheme, sensor: Sensor, size: Size | Non
 def _label(label: Opened, rgb: Opened | None, labels: LabelScheme) -> np.ndarray:
     with blaming(label.name):
         height, width = label.picture.pixels.shape[:2]
+        if label.name.lower().endswith((".jpg", ".jpeg")):
+            raise RgbxError("is a JPEG, which blurs classes into others. Export labels as PNG.")
         if label.picture.orientation > 1:
             raise RgbxError("has an EXIF rotation. Save it upright, without the tag.")
         if rgb is not None and (other := rgb.picture.pixels.shape[:2]) != (height, width):

@@ -3,6 +3,8 @@
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from rgbx.data.files import File, Files
@@ -65,9 +67,9 @@ def pair_files(files: Files, settings: DataSettings) -> Paired | None:
             by_folder[folder].append((posixpath.splitext(name)[0], file))
     for layout in LAYOUTS:
         patterns = _patterns(layout, settings)
-        places = {folder: _place(folder, patterns) for folder in by_folder}
+        places = _places(by_folder, patterns)
         found = {
-            role: sorted({place.name for place in places.values() if place and role in place.roles})
+            role: sorted({place.name for place in places.values() if role in place.roles})
             for role in patterns
         }
         if not all(found.values()):
@@ -76,7 +78,7 @@ def pair_files(files: Files, settings: DataSettings) -> Paired | None:
         frames: dict[str, dict[str, list[File]]] = defaultdict(lambda: defaultdict(list))
         for role, ending in zip(ROLES, (*layout.endings, ""), strict=True):
             for folder, place in places.items():
-                if place and place.name == folders.get(role) and role in place.roles:
+                if place.name == folders.get(role) and role in place.roles:
                     for stem, file in by_folder[folder]:
                         if stem.endswith(ending):
                             frames[place.rest + stem.removesuffix(ending)][role].append(file)
@@ -88,6 +90,8 @@ def pair_files(files: Files, settings: DataSettings) -> Paired | None:
 class _Place(NamedTuple):
     roles: list[str]
     name: str
+    path: str
+    """The folder's path up to and with `name`."""
     rest: str
     """The folder's path without `name`, ending in a slash unless empty."""
 
@@ -101,6 +105,15 @@ def _patterns(layout: Layout, settings: DataSettings) -> dict[str, str]:
     return {role: pattern for role, pattern in patterns.items() if pattern}
 
 
+def _places(folders: Iterable[str], patterns: dict[str, str]) -> dict[str, _Place]:
+    """A folder that wraps the others has no role, even if it is called `thermal_data`."""
+    places = {folder: place for folder in folders if (place := _place(folder, patterns))}
+    wrappers = {
+        str(above) for place in places.values() for above in PurePosixPath(place.path).parents
+    }
+    return {folder: place for folder, place in places.items() if place.path not in wrappers}
+
+
 def _place(folder: str, patterns: dict[str, str]) -> _Place | None:
     """The deepest part of a folder's path that names a role."""
     parts = folder.split("/")
@@ -111,7 +124,8 @@ def _place(folder: str, patterns: dict[str, str]) -> _Place | None:
             if roles:
                 # `thermal_images` holds no RGB, and `depth_labels` no depth.
                 roles = [role for role in roles if patterns[role] == patterns[roles[-1]]]
-                return _Place(roles, name, "".join(f"{p}/" for p in parts[:start] + parts[end:]))
+                rest = "".join(f"{part}/" for part in parts[:start] + parts[end:])
+                return _Place(roles, name, "/".join(parts[:end]), rest)
     return None
 
 

@@ -49,9 +49,12 @@ def _depth_unit(x: np.ndarray, inputs: InputSpec) -> str:
     if sensor.unit == "sunrgbd" and x.dtype == np.uint16 and np.mean((x & 7) < 2) > 0.99:
         return "sunrgbd"
     least, greatest = inputs.x_frame_means
-    trained = sensor.unit if sensor.unit in MILLIMETRES else "mm"
-    for unit in (trained, "mm", "m") if x.dtype.kind == "f" else (trained, "mm"):
-        if least / DEPTH_MARGIN <= mean * MILLIMETRES[unit] <= greatest * DEPTH_MARGIN:
+    misfit = {
+        unit: max(1, least / (mean * mm), mean * mm / greatest) for unit, mm in MILLIMETRES.items()
+    }
+    trained = [sensor.unit] if sensor.unit in misfit and x.dtype == sensor.dtype else []
+    for unit in (*trained, "mm", *(["m"] if x.dtype.kind == "f" else [])):
+        if misfit[unit] <= min(DEPTH_MARGIN, *misfit.values()):  # no other unit fits better
             return unit
     raise RgbxError(
         f"averages {mean:g}, and the model's training frames {least:.0f} to {greatest:.0f} mm, "

@@ -179,3 +179,10 @@ def test_missing_data_says_where_to_get_it_and_where_to_put_it(tmp_path, dataset
         RgbxError, match=rf"(github\.com|rgbx download).*Put the download in {tmp_path}"
     ):
         prepared(tmp_path / "absent", dataset=dataset)
+
+
+@pytest.mark.parametrize("wrapper", ["ir_seg_dataset", "mfnet_thermal", "depth"])
+def test_a_wrapping_folder_has_no_role_whatever_its_name(tmp_path, wrapper):
+    root = write(tmp_path / "downloads" / wrapper, "mfnet")
+    save(root / "visual" / "00001D.jpg", pixels("preview")[0])
+    assert list(prepared(root.parent, dataset="mfnet")[1]["train"]) == SPLITS["train"]

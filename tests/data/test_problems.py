@@ -15,6 +15,8 @@ CLASSES = {"classes": list("wxyz")}
 
 def test_one_pass_lists_every_problem(tmp_path):
     root = write_own(tmp_path / "set", "abcdefghijklmnop")
+    (root / "labels/i.png").unlink()
+    save(root / "labels/i.jpg", pixels("i")[2])
     (root / "train.txt").write_text("\n".join("abcdefghijklmz"))
     (root / "test.txt").write_text("\n".join("mnop"))
     (root / "thermal/a.png").unlink()
@@ -43,6 +45,7 @@ def test_one_pass_lists_every_problem(tmp_path):
         "thermal/e.png": "holds uint16 thermal, and most frames uint8",
         "thermal/f.png": "is in colour",
         "rgb/g.jpg": "has the same name as",
+        "labels/i.jpg": "is a JPEG",
         "rgb/m.png": "is in test, and also in train",
         "rgb/n.png": f"also in train as {root}/rgb/h.png",
     }

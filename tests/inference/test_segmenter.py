@@ -176,3 +176,10 @@ def test_a_damaged_or_newer_model_folder_is_named(folders, tmp_path):
             rgbx.load(folder)
     with pytest.raises(rgbx.RgbxError, match="Give a model folder"):
         rgbx.load(tmp_path)
+
+
+def test_a_far_scene_in_centimetres_is_not_taken_for_a_near_one(depth):
+    inputs = depth[0].config.inputs.model_copy(update={"x_frame_means": [1000, 6000]})
+    with pytest.raises(rgbx.RgbxError, match="unit is not certain"):
+        interpret(np.full((4, 4), 400, np.uint16), inputs, None)
+    assert interpret(np.full((4, 4), 900, np.uint16), inputs, None)[1].unit == "mm"
