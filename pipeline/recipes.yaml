@@ -45,7 +45,7 @@ quick:
       batch_size: 4
       short_side: 240
     pretrain: {samples: 400, validations: 1}
-    loss: {class_weights: true}  # in so short a run OHEM scores lower
+    loss: {class_weights: true}
   glpnet:
     network: {backbone: resnet18.tv_in1k, width: 128, output_stride: 32, multi_grid: [1]}
     train:

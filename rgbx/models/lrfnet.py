@@ -29,7 +29,8 @@ class FeatureEnhancement(nn.Module):
 
     def forward(self, rgb: Tensor, x: Tensor) -> Tensor:
         coarse = self.reduce(torch.cat([rgb, x], 1))
-        peak = coarse.amax((2, 3), keepdim=True)
+        # Not amax: compiled in half precision, its gradient finds no equal value and divides by 0.
+        peak = coarse.flatten(2).max(2).values[..., None, None]
         return torch.sigmoid(self.mlp(peak) + self.mlp(global_mean(coarse))) * coarse
 
 

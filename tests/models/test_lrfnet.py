@@ -1,4 +1,7 @@
+import shutil
+
 import numpy as np
+import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -46,3 +49,16 @@ def test_fusion_follows_equations_1_to_4():
         w = sigmoid(np.einsum("oc,chw->ohw", both, f_fine))  # eq. 3
         np.testing.assert_allclose(array(share[n]), w, atol=1e-10)
         np.testing.assert_allclose(array(fused[n]), w * f_r + (1 - w) * f_t, atol=1e-10)  # eq. 4
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="compiling for a CPU needs g++")
+def test_compiled_fusion_has_finite_gradients_in_half_precision():
+    module = LabelGuidedFusion(width=8)
+
+    @torch.compile
+    def loss(rgb, thermal):
+        with torch.autocast("cpu", torch.bfloat16):
+            return module(rgb, thermal)[0].float().square().mean()
+
+    loss(*torch.randn(2, 3, 8, 12, 16)).backward()
+    assert all(parameter.grad.isfinite().all() for parameter in module.parameters())
