@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from pipeline.assignments import parse_assignments
 from pipeline.params import read_params
@@ -17,6 +18,8 @@ from rgbx.data.raw import DataError, Problem
 from rgbx.data.settings import DataSettings
 from rgbx.errors import RgbxError
 
+SHEET_TITLE = "rgbx contact sheet"
+
 
 def run_check(
     path: Path | None,
@@ -27,8 +30,8 @@ def run_check(
     as_json: bool,
 ) -> int:
     """Return 0 only if the data can be trained on."""
-    if sheet and (sheet.exists() or sheet.suffix.lower() != ".png" or not sheet.parent.is_dir()):
-        raise RgbxError(f"--sheet {sheet}: give a new .png file in a folder that exists.")
+    if sheet:
+        _check_target(sheet)
     try:
         findings = check(*_source(path, experiment, dataset, assignments))
     except RgbxError as error:
@@ -62,11 +65,24 @@ def _source(
     return path, settings
 
 
+def _check_target(path: Path) -> None:
+    if path.suffix.lower() != ".png" or not path.parent.is_dir():
+        raise RgbxError(f"--sheet {path}: give a .png file in a folder that exists.")
+    if path.exists():
+        with Image.open(path) as image:
+            if image.info.get("Title") != SHEET_TITLE:
+                raise RgbxError(
+                    f"--sheet {path} exists and is no contact sheet. Give another name."
+                )
+
+
 def _save(sheet: Image.Image | None, path: Path | None) -> Path | None:
     if sheet is None:
         return None
     path = path or Path(tempfile.mkdtemp(prefix="rgbx-check-"), "contact-sheet.png")
-    sheet.save(path, compress_level=1)
+    tags = PngInfo()
+    tags.add_text("Title", SHEET_TITLE)
+    sheet.save(path, compress_level=1, pnginfo=tags)
     return path
 
 
@@ -74,13 +90,14 @@ def _report(findings: Findings, sheet: Path | None) -> dict[str, Any]:
     survey = findings.survey
     return {
         "layout": survey.data.layout,
-        "sensor": survey.sensor.model_dump(),
+        "sensor": survey.sensor.model_dump() | {"frame_means": survey.x_frame_means()},
         "splits": findings.splits,
         "held_out": findings.held_out,
         "class_pixels": {
             split: dict(zip(survey.labels.classes, pixels.tolist(), strict=True))
             for split, pixels in survey.class_pixels.items()
         },
+        "notes": survey.notes(),
         "contact_sheet": sheet and str(sheet),
         "problems": [problem._asdict() for problem in findings.problems],
     }
@@ -96,10 +113,14 @@ def _as_text(report: dict[str, Any]) -> str:
         f"Layout: {report['layout']}",
         f"Second image: {sensor['dtype']} {sensor['kind']}{unit}",
     ]
+    if sensor["frame_means"]:
+        least, greatest = sensor["frame_means"]
+        lines[-1] += f"; training frames average {least:.5g} to {greatest:.5g}{' mm' * bool(unit)}"
     lines.append(f"Frames: {counts(report['splits']) or 'none'}")
     if report["held_out"]:
         lines.append(f"Held out of train: {counts(report['held_out'])}")
     lines += _balance(report["class_pixels"])
+    lines += [f"Note: {note}" for note in report["notes"]]
     if report["contact_sheet"]:
         lines.append(f"Contact sheet: {report['contact_sheet']}")
     problems = [Problem(**problem) for problem in report["problems"]]
@@ -107,7 +128,7 @@ def _as_text(report: dict[str, Any]) -> str:
 
 
 def _balance(class_pixels: dict[str, dict[str, int]]) -> list[str]:
-    if not class_pixels:
+    if not any(any(pixels.values()) for pixels in class_pixels.values()):
         return []
     classes = list(next(iter(class_pixels.values())))
     width = max(map(len, [*classes, "% of pixels"]))

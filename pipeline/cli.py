@@ -187,6 +187,7 @@ def _ui(options: argparse.Namespace) -> None:
         "--port",
         str(options.port),
     ]
+    os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"  # nine idle processes otherwise
     os.execv(sys.executable, [sys.executable, *server, "--host", "127.0.0.1"])
 
 

@@ -40,6 +40,8 @@ def link(project: Project, name: str, target: Path | None) -> None:
     path.unlink(missing_ok=True)
     if target is None:
         path.write_text("none")
+    elif not target.exists():  # `--allow-missing` allows for an absent link, not a broken one
+        return
     elif target.is_relative_to(project.root):  # so that the project can be moved or copied
         path.symlink_to(os.path.relpath(target, path.parent))
     else:

@@ -112,7 +112,7 @@ def _data_section(folder: Path, data: Path, dataset: str | None, overrides: obje
 
 
 def _is_thermal(section: dict[str, Any]) -> bool:
-    settings = DataSettings.model_validate(section)
+    settings = validate(DataSettings, section, "data")
     return (settings.x_kind or (settings.known and settings.known.x_kind)) == "thermal"
 
 

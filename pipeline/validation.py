@@ -23,9 +23,11 @@ def validate(section: type[Section], values: object, where: str) -> Section:
     try:
         return section.model_validate(values)
     except ValidationError as error:
-        raise SettingsError(
-            _explain(details, section, where) for details in error.errors()
-        ) from None
+        faults: dict[str, str] = {}
+        for details in error.errors():  # a value that fits no form of a union gives one for each
+            key, _, fault = _explain(details, section, where).partition(": ")
+            faults.setdefault(key, fault)
+        raise SettingsError(f"{key}: {fault}" for key, fault in faults.items()) from None
 
 
 def mapping(value: object, where: str, keys: Iterable[str] | None = None) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Choosing the device and the precision."""
 
+import re
+
 import torch
 
 from rgbx.errors import RgbxError
@@ -7,6 +9,8 @@ from rgbx.errors import RgbxError
 
 def choose_device(name: str) -> torch.device:
     """`auto` is the GPU if there is one."""
+    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", name):
+        raise RgbxError(f"{name!r} is not a device. Give auto, cpu or cuda.")
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name.startswith("cuda") and not torch.cuda.is_available():

@@ -78,8 +78,11 @@ def _link_inputs(project: Project, experiment: Experiment) -> Path | None:
     data = data_folder(project.locate(experiment.data.path)) if experiment.data.path else None
     if data:
         check_apart(project.home, data)
-        if not project.results(experiment.name).shards.exists():  # pulled shards can stand in
+        if not project.results(experiment.name).shards.exists():
             check_present(data, experiment.data)
+        elif not data.exists():
+            print(f"{data} is absent. To go on from its shards, run `dvc repro --allow-missing`.")
+            set_recheck(project, True)
     pretrained = experiment.pretrained
     weights = project.locate(pretrained) if isinstance(pretrained, str) else None
     if weights and not weights.is_file():

@@ -19,6 +19,9 @@ def run(stage: Stage) -> None:
         tracker.restore(RunRecord.read(results.pretrain.run))
     run_id = tracker.restore(record)
     tracker.log_scores(run_id, metrics, classes)
+    if stage.project.root != stage.project.home:
+        print("Logged. A trial in a temporary copy is registered once it is applied.")
+        return
     scores = {f"{split}_miou": str(values["miou"]) for split, values in metrics.items()}
     version, new = register(tracker, run_id, name, results.model, record.tags | scores)
     verb = "Registered" if new else "Already registered:"

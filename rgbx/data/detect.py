@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
+import cv2
 import numpy as np
 
-from rgbx.data.pairs import fourth_channel, open_source
+from rgbx.data.pairs import fourth_channel, open_source, upright
 from rgbx.data.raw import RawData, RawFrame
-from rgbx.data.sensor import DepthUnit, Kind, Sensor, x_pixels
+from rgbx.data.sensor import NO_DATA_ABOVE, DepthUnit, Kind, Sensor, x_pixels
 from rgbx.data.settings import DataSettings
 from rgbx.errors import RgbxError
 from rgbx.parallel import ordered_map
 
 SAMPLED_FRAMES = 7
+LEAST_OVERLAP = 0.01
 METRES_BELOW, MILLIMETRES_ABOVE = 80, 600
 """Median depths between these could be centimetres."""
 
@@ -51,6 +53,7 @@ def detect_sensor(data: RawData, settings: DataSettings) -> Sensor:
             "unit": unit,
             "zero_is_missing": zero_is_missing,
             "homography": settings.homography,
+            "homography_sizes": settings.homography and _rig_sizes(frames, settings.homography),
         }
     )
 
@@ -68,8 +71,27 @@ def _second_image(frame: RawFrame, kind: Kind) -> np.ndarray | None:
     return None
 
 
+def _rig_sizes(frames: Sequence[RawFrame], homography: list[list[float]]) -> list[list[int]] | None:
+    sizes: Counter[tuple[tuple[int, ...], ...]] = Counter()
+    for frame in spread(frames, SAMPLED_FRAMES):
+        with suppress(RgbxError):  # the full pass reports it
+            label = open_source(frame.label)
+            x = upright(open_source(frame.x or frame.rgb), label)
+            sizes[label.picture.pixels.shape[:2], x.picture.pixels.shape[:2]] += 1
+    if not sizes:
+        return None
+    rgb_size, x_size = sizes.most_common(1)[0][0]
+    covered = cv2.warpPerspective(np.ones(x_size, np.uint8), np.array(homography), rgb_size[::-1])
+    if covered.mean() < LEAST_OVERLAP:
+        raise RgbxError(
+            "data.homography puts the second image outside the RGB image. "
+            "It must map pixels of the second image to pixels of RGB."
+        )
+    return [list(rgb_size), list(x_size)]
+
+
 def _float_unit(images: Sequence[np.ndarray]) -> DepthUnit:
-    medians = [np.median(valid) for i in images if (valid := i[np.isfinite(i) & (i > 0)]).size]
+    medians = [np.median(valid) for i in images if (valid := i[(i > 0) & (i < NO_DATA_ABOVE)]).size]
     median = float(np.median(medians)) if medians else 0
     if METRES_BELOW <= median <= MILLIMETRES_ABOVE:
         raise RgbxError(f"The depth is typically {median:.0f}. Set data.x_unit to mm, cm or m.")

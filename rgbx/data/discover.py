@@ -47,7 +47,8 @@ def _exclude(data: RawData, names: list[str]) -> None:
     present = {frame.name for frames in data.splits.values() for frame in frames}
     for name in names:
         if name not in present:
-            raise RgbxError(f"data.exclude: there is no frame {name!r}. {suggest(name, present)}")
+            hint = "Put numbers in quotes." if name.isdigit() else suggest(name, present)
+            raise RgbxError(f"data.exclude: there is no frame {name!r}. {hint}")
     kept = {
         split: [f for f in frames if f.name not in names] for split, frames in data.splits.items()
     }

@@ -3,6 +3,8 @@
 import os
 import posixpath
 import re
+from collections import defaultdict
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from rgbx.data.files import File, Files
@@ -18,6 +20,7 @@ SPLIT_WORDS = {
     **dict.fromkeys(("val", "valid", "validation"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+LIST_SUFFIXES = (".csv", ".txt")
 MIRRORED = "_flip"
 """MFNet's list names a mirror image of every frame. Training mirrors frames by itself."""
 _ROLE_WORDS = {"rgb": "RGB image", "x": "second image", "label": "label"}
@@ -43,8 +46,8 @@ def read_folders(files: Files, settings: DataSettings) -> RawData | None:
     )
     lists = _find_lists(files, root)
     in_folders = any(entry.split for entry in entries)
-    if settings.known and settings.known.has_lists and not lists and not in_folders:
-        message = f"has no train.txt or test.txt. Copy the split lists of {settings.dataset} there."
+    if settings.known and settings.known.has_lists and "train" not in lists and not in_folders:
+        message = f"has no train.txt. Copy the split lists of {settings.dataset} there."
         data.problems.append(Problem(os.path.join(settings.path or "", root), message))
 
     chosen = {split: _listed(file, split, entries, paired, data) for split, file in lists.items()}
@@ -53,6 +56,11 @@ def read_folders(files: Files, settings: DataSettings) -> RawData | None:
         split = entry.split or "train"
         if split not in lists and (entry.split, entry.name) not in listed:
             chosen.setdefault(split, []).append(entry)
+    used = {(entry.split, entry.name) for members in chosen.values() for entry in members}
+    if unused := [entry.name for entry in entries if (entry.split, entry.name) not in used]:
+        data.notes.append(
+            f"{len(unused)} frames are in no list and are left out, such as {unused[0]}."
+        )
     for split in SPLITS:
         members = sorted(chosen.get(split, []), key=lambda entry: natural_order(entry.name))
         frames = [frame for entry in members if (frame := _complete(entry, paired, data))]
@@ -87,18 +95,23 @@ def _entries(paired: Paired) -> tuple[str, list[_Entry]]:
 
 
 def _find_lists(files: Files, root: str) -> dict[str, File]:
-    """The lists in `root`, or else in the nearest folder above it that has some."""
-    while True:
-        lists = {
-            SPLIT_WORDS[word]: file
-            for key, file in files.items()
-            if file.suffix == ".txt"
-            and posixpath.dirname(key) == root
-            and (word := posixpath.basename(key)[:-4].lower()) in SPLIT_WORDS
-        }
-        if lists or not root:
-            return lists
-        root = posixpath.dirname(root)
+    """The lists in `root`, else in the nearest folder above it, else in a folder of their own."""
+    by_folder: dict[str, dict[str, File]] = defaultdict(dict)
+    for key, file in sorted((k, f) for k, f in files.items() if f.suffix in LIST_SUFFIXES):
+        folder, name = posixpath.split(key)
+        if split := SPLIT_WORDS.get(posixpath.splitext(name)[0].lower()):
+            by_folder[folder][split] = file
+    above = [root, *(str(parent).removesuffix(".") for parent in PurePosixPath(root).parents)]
+    below = [folder for folder in by_folder if PurePosixPath(folder).is_relative_to(root)]
+    folders = [folder for folder in above if folder in by_folder][:1] or below
+    lists: dict[str, File] = {}
+    for split, file in (item for folder in folders for item in by_folder[folder].items()):
+        if lists.setdefault(split, file) is not file:
+            raise RgbxError(
+                f"Both {lists[split].name} and {file.name} could list the {split} split. "
+                "Copy the right lists to the top of the data set."
+            )
+    return lists
 
 
 def _listed(

@@ -88,7 +88,12 @@ def single_channel(pixels: np.ndarray) -> np.ndarray | None:
 def rgb_pixels(picture: Picture) -> np.ndarray:
     """(H, W, 3) uint8. A fourth channel is dropped, never blended."""
     pixels = picture.colours()
-    if pixels.dtype == np.uint16 and pixels.max() > 255:
+    if pixels.dtype == np.uint16 and (brightest := pixels.max()) > 255:
+        if brightest < 2**14 and (pixels % 257).any():
+            raise RgbxError(
+                f"is 16-bit but reaches only {brightest}, so it may hold 10, 12 or 14 bits. "
+                "Give RGB with 8 bits."
+            )
         pixels = pixels >> 8
     elif pixels.dtype == np.float32:
         raise RgbxError("holds floats, whose range is unknown. Give RGB as uint8, from 0 to 255.")

@@ -1,27 +1,27 @@
 """Working out the settings of a user's own data, for them to look over."""
 
-import posixpath
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
+from rgbx.data.class_list import read_class_list
 from rgbx.data.detect import detect_sensor
 from rgbx.data.discover import discover
-from rgbx.data.files import Files
 from rgbx.data.hold_out import default_grouping
 from rgbx.data.images import single_channel
 from rgbx.data.labels import MAX_CLASSES, count_pixels, whole_numbers
-from rgbx.data.lists import read_lines
-from rgbx.data.pairs import blaming, open_source
-from rgbx.data.raw import DataError, RawData, RawFrame
+from rgbx.data.pairs import FileError, blaming, open_source
+from rgbx.data.raw import DataError, Problem, RawData, RawFrame
 from rgbx.data.settings import DataSettings
 from rgbx.errors import RgbxError
 from rgbx.parallel import ordered_map
 from rgbx.progress import progress
 
-CLASS_LISTS = ("classes.txt", "class_names.txt")
+MOST_EDGE_VALUES = 8
+UNSMOOTHED = "Save labels as PNG with no smoothing, one value for each class."
+_PLACES = np.array([2**16, 2**8, 1], np.int32)
 USUAL_IGNORE = 255
 
 Value = int | tuple[int, ...]
@@ -58,7 +58,7 @@ def infer_settings(path: Path, given: DataSettings) -> dict[str, Any]:
 
 def _classes(data: RawData, given: DataSettings) -> dict[str, Any]:
     values = _label_values(data)
-    names = given.classes or _listed_names(data.files)
+    names, listed_ids = (given.classes, None) if given.classes else read_class_list(data.files)
     coloured = any(isinstance(value, tuple) for value in values)
     ignore: list[Any] = given.ignore if given.ignore is not None else []
     found: dict[str, Any]
@@ -77,7 +77,7 @@ def _classes(data: RawData, given: DataSettings) -> dict[str, Any]:
         # In a mask of two values, 255 is the object.
         if given.ignore is None and len(ids) > 2 and ids[-1] == USUAL_IGNORE and ids[-2] < 127:
             ignore = [ids.pop()]
-        ids = given.label_ids or (_ids_of(names, ids) if names else ids)
+        ids = given.label_ids or listed_ids or (_ids_of(names, ids) if names else ids)
         found = {"classes": names or [f"class_{value}" for value in ids], "label_ids": ids}
         has_background = ids[:1] == [0]
     classes = found["classes"]
@@ -87,6 +87,7 @@ def _classes(data: RawData, given: DataSettings) -> dict[str, Any]:
         )
     if has_background and not names:
         classes[0] = "background"
+    ignore = [value for value in ignore if value not in found.get("label_ids", ())]
     return found | {"ignore": ignore, "background": classes[0] if has_background else None}
 
 
@@ -101,38 +102,46 @@ def _ids_of(names: list[str], found: list[int]) -> list[int]:
     )
 
 
-def _listed_names(files: Files) -> list[str] | None:
-    lists = [file for key, file in files.items() if posixpath.basename(key).lower() in CLASS_LISTS]
-    if len(lists) != 1:
-        return None
-    with blaming(lists[0].name):
-        return read_lines(lists[0])
-
-
 def _label_values(data: RawData) -> set[Value]:
     frames = [frame for frames in data.splits.values() for frame in frames]
     values: set[Value] = set()
+    problems = []
     results = progress(ordered_map(_values_in, frames), len(frames), "labels")
     for frame, found in zip(frames, results, strict=True):
-        values |= found
-        if len(values) > MAX_CLASSES + 1:
+        if isinstance(found, Problem):
+            problems.append(found)
+        elif len(values := values | found) > MAX_CLASSES + 1:
             raise RgbxError(
                 f"With {frame.label.name} the labels hold more than {MAX_CLASSES} values, the "
-                "limit on classes. Save labels as PNG with no smoothing, one value for each class."
+                f"limit on classes. {UNSMOOTHED}"
             )
+    if problems and len(values) < 2:  # otherwise the full pass reports them with the rest
+        raise DataError(data.problems + problems)
     return values
 
 
-def _values_in(frame: RawFrame) -> set[Value]:
-    with suppress(RgbxError):  # the full pass reports it
+def _values_in(frame: RawFrame) -> set[Value] | Problem:
+    try:
         pixels = open_source(frame.label).picture.pixels
         grey = single_channel(pixels)
-        if grey is None:
-            packed = np.unique(
-                pixels[..., :3].astype(np.int32) @ np.array([2**16, 2**8, 1], np.int32)
+        with blaming(frame.label.name):
+            plane = (
+                pixels[..., :3].astype(np.int32) @ _PLACES if grey is None else whole_numbers(grey)
             )
-            return {(c >> 16, c >> 8 & 255, c & 255) for c in packed[: 2 * MAX_CLASSES].tolist()}
-        if grey.dtype == np.uint8:
-            return set(np.flatnonzero(count_pixels(grey, 256)).tolist())
-        return set(np.unique(whole_numbers(grey)).tolist())
-    return set()
+    except FileError as error:
+        return error.problem
+    found = _distinct(plane)
+    if len(found) > MOST_EDGE_VALUES:
+        flat = cv2.morphologyEx(plane.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((3, 3))) == 0
+        if flat.mean() > 0.7 and len(found) - len(np.unique(plane[flat])) > MOST_EDGE_VALUES:
+            raise RgbxError(
+                f"{frame.label.name} has values that occur only along edges. {UNSMOOTHED}"
+            )
+    found = found[: 2 * MAX_CLASSES]
+    return {(c >> 16, c >> 8 & 255, c & 255) for c in found} if grey is None else set(found)
+
+
+def _distinct(plane: np.ndarray) -> list[int]:
+    if plane.dtype == np.uint8:
+        return np.flatnonzero(count_pixels(plane, 256)).tolist()
+    return np.unique(plane).tolist()

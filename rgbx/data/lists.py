@@ -33,3 +33,4 @@ def spellings(line: str, role_folders: Collection[str]) -> Iterator[str]:
     parts = [part for part in path.split("/") if part not in role_folders]
     for start in range(len(parts)):
         yield "/".join(parts[start:])
+    yield re.split("[,;]", line)[0].strip('" ')

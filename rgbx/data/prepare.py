@@ -1,5 +1,6 @@
 """Raw data to shards and their manifest."""
 
+import logging
 from pathlib import Path
 
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
@@ -32,4 +33,6 @@ def prepare(raw: Path, out: Path, settings: DataSettings, threads: int | None = 
             raise DataError(survey.problems)
         manifest = survey.manifest(shards)
         manifest.write(folder / MANIFEST_FILE)
+    for note in survey.notes():
+        logging.getLogger(__name__).warning("Note: %s", note)
     return manifest

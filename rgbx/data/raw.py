@@ -52,6 +52,7 @@ class RawData:
     files: Files
     splits: dict[str, list[RawFrame]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     x_kind: Kind | None = None
     """What the layout says of the second image, if anything."""
     x_unit: DepthUnit | None = None

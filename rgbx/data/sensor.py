@@ -14,6 +14,9 @@ DepthUnit = Literal["mm", "cm", "m", "sunrgbd"]
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 SUNRGBD_REACH_MM = 8000
 ASPECT_TOLERANCE = 0.01
+# What drivers write for "no reading", besides zero and NaN.
+NO_RETURN = 65535
+NO_DATA_BELOW, NO_DATA_ABOVE = -999, 1e30
 
 
 def _invertible(matrix: list[list[float]]) -> list[list[float]]:
@@ -34,6 +37,8 @@ class Sensor(Schema):
     zero_is_missing: bool
     homography: Homography | None
     """Maps (x, y, 1) in pixels of the second image to pixels of the RGB image."""
+    homography_sizes: list[list[int]] | None = None
+    """The height and width of the RGB image, and of the second, for which it holds."""
 
     @property
     def channels(self) -> int:
@@ -44,16 +49,28 @@ class Sensor(Schema):
         if self.unit == "sunrgbd":
             raw = np.minimum((raw >> 3) | (raw << 13), SUNRGBD_REACH_MM)
         values = raw.astype(np.float32)
+        if raw.dtype.kind == "f":
+            values[(values <= NO_DATA_BELOW) | (values >= NO_DATA_ABOVE)] = np.nan
+        elif raw.dtype == np.uint16 and self.unit:
+            values[raw == NO_RETURN] = np.nan
         if self.unit in ("cm", "m"):
             values *= MILLIMETRES[self.unit]
-        if raw.dtype.kind == "f":
-            values[np.isinf(values)] = np.nan
         if self.zero_is_missing:
             values[values <= 0 if self.kind == "depth" else values == 0] = np.nan
         return values
 
     def check_fit(self, rgb_size: tuple[int, ...], x_size: tuple[int, ...]) -> None:
         """Refuse a second image that cannot be brought onto the RGB image by resizing."""
+        sizes = [list(rgb_size[:2]), list(x_size[:2])]
+        if self.homography_sizes not in (None, sizes):
+            given, wanted = (
+                " and ".join(f"{height}x{width}" for height, width in reversed(pair))
+                for pair in (sizes, self.homography_sizes or [])
+            )
+            raise RgbxError(
+                f"and its RGB image are {given}, but the homography is for {wanted}. "
+                "Give every frame at those sizes."
+            )
         stretch = (rgb_size[0] / x_size[0]) / (rgb_size[1] / x_size[1])
         if self.homography is None and abs(stretch - 1) > ASPECT_TOLERANCE:
             raise RgbxError(

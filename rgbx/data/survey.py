@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rgbx.data.agreement import Agreement
 from rgbx.data.detect import detect_sensor
 from rgbx.data.discover import discover
 from rgbx.data.examine import Examined, examine
@@ -16,9 +17,6 @@ from rgbx.data.raw import DataError, Problem, RawFrame
 from rgbx.data.settings import DataSettings
 from rgbx.parallel import ordered_map
 from rgbx.progress import progress
-
-FOREIGN_UNIT_FACTOR = 100
-"""A frame this many times nearer or farther than the usual one is in another unit."""
 
 
 class Survey:
@@ -34,21 +32,23 @@ class Survey:
             name: np.zeros(len(self.labels.classes), np.int64) for name in self.splits
         }
         self._rgb_moments, self._x_moments = np.zeros((3, 3)), np.zeros((3, self.sensor.channels))
-        self._x_means: list[tuple[str, RawFrame, float]] = []
+        self._x_means: list[float] = []
         self._sizes: Counter[tuple[int, ...]] = Counter()
-        self._seen: dict[bytes, tuple[str, RawFrame]] = {}
         self._fingerprint = hashlib.sha256()
 
     def frames(self, title: str, threads: int | None = None) -> Iterator[tuple[str, Examined]]:
         """Each sound frame with its split, in order. Afterwards `problems` is complete."""
+        agreement = Agreement(self.sensor)
         work = [(split, frame) for split, frames in self.splits.items() for frame in frames]
         results = ordered_map(lambda item: self._examine(item[1]), work, threads)
         for (split, raw), result in zip(work, progress(results, len(work), title), strict=True):
             if isinstance(result, list):
                 self.problems += result
             else:
+                self.problems += agreement.add(split, raw, result)
                 self._count(split, raw, result)
                 yield split, result
+        self.problems += agreement.foreign_units()
         self._check_whole()
         self.problems = list(dict.fromkeys(self.problems))
 
@@ -56,7 +56,6 @@ class Survey:
         (rgb_mean, rgb_std), (x_mean, x_std) = map(
             _mean_and_std, (self._rgb_moments, self._x_moments)
         )
-        x_means = [mean for split, _, mean in self._x_means if split == "train"]
         inputs = InputSpec(
             sensor=self.sensor,
             size=list(self.size) if self.size else None,
@@ -64,7 +63,7 @@ class Survey:
             rgb_std=rgb_std,
             x_mean=x_mean,
             x_std=x_std,
-            x_frame_means=_rounded(np.array([min(x_means), max(x_means)])),
+            x_frame_means=self.x_frame_means(),
         )
         reading = self.labels.model_dump_json(include={"classes"}) + self.sensor.model_dump_json()
         splits = {
@@ -87,6 +86,28 @@ class Survey:
             fingerprint=hashlib.sha256(self._fingerprint.digest() + reading.encode()).hexdigest(),
         )
 
+    def notes(self) -> list[str]:
+        """What can be trained on, but may not be what the user meant. Call it after `frames`."""
+        notes = list(self.data.notes)
+        if self.problems:
+            return notes
+        pixels = zip(
+            self.labels.classes,
+            self.class_pixels["train"],
+            np.sum(list(self.class_pixels.values()), 0),
+            strict=True,
+        )
+        if unlearnt := [name for name, in_train, anywhere in pixels if anywhere and not in_train]:
+            notes.append(f"These classes are scored but absent from train: {', '.join(unlearnt)}.")
+        if not _deviation(self._x_moments).any():
+            notes.append(f"The {self.sensor.kind} image has one value in all of train.")
+        return notes
+
+    def x_frame_means(self) -> list[float]:
+        """The least and the greatest in train."""
+        means = self._x_means
+        return _rounded(np.array([min(means), max(means)])) if means else []
+
     def _examine(self, raw: RawFrame) -> Examined | list[Problem]:
         try:
             return examine(raw, self.labels, self.sensor, self.size)
@@ -94,33 +115,18 @@ class Survey:
             return error.problems
 
     def _count(self, split: str, raw: RawFrame, frame: Examined) -> None:
-        first_split, first = self._seen.setdefault(frame.inputs_digest, (split, raw))
-        if first_split != split:
-            twin = "" if first.rgb.name == raw.rgb.name else f" as {first.rgb.name}"
-            cure = f"Keep it in one split, or put {raw.name!r} in data.exclude."
-            message = f"is in {split}, and also in {first_split}{twin}. {cure}"
-            self.problems.append(Problem(raw.rgb.name, message))
         self._fingerprint.update(
             f"{split} {raw.name!a}".encode() + frame.inputs_digest + frame.label_digest
         )
         self.class_pixels[split] += frame.class_pixels
-        count, total, _ = frame.x_moments.sum(1)
-        if count:
-            self._x_means.append((split, raw, total / count))
         if split == "train":
             self._rgb_moments += frame.rgb_moments
             self._x_moments += frame.x_moments
             self._sizes[frame.frame.label.shape] += 1
+            if frame.x_mean is not None:
+                self._x_means.append(frame.x_mean)
 
     def _check_whole(self) -> None:
-        if self.sensor.unit and self._x_means:
-            usual = np.median([mean for *_, mean in self._x_means])
-            for _, raw, mean in self._x_means:
-                if not 1 / FOREIGN_UNIT_FACTOR < mean / usual < FOREIGN_UNIT_FACTOR:
-                    message = (
-                        f"averages {mean:g} mm, and most frames {usual:.0f}. Use one depth unit."
-                    )
-                    self.problems.append(Problem((raw.x or raw.rgb).name, message))
         if self.problems:  # the checks below would only repeat them
             return
         for split, pixels in self.class_pixels.items():
@@ -132,11 +138,16 @@ class Survey:
             self.problems.append(Problem(str(self.path), message))
 
 
-def _mean_and_std(moments: np.ndarray) -> tuple[list[float], list[float]]:
+def _deviation(moments: np.ndarray) -> np.ndarray:
+    """Zero where it is only rounding."""
     count, total, squares = moments
-    mean = total / count
-    std = np.sqrt(np.maximum(squares / count - mean**2, 0))
-    return _rounded(mean), _rounded(np.where(std > 1e-6 * np.abs(mean), std, 1))
+    deviation = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
+    return np.where(deviation > 1e-6 * np.abs(total / count), deviation, 0)
+
+
+def _mean_and_std(moments: np.ndarray) -> tuple[list[float], list[float]]:
+    deviation = _deviation(moments)
+    return _rounded(moments[1] / moments[0]), _rounded(np.where(deviation, deviation, 1))
 
 
 def _rounded(values: np.ndarray) -> list[float]:

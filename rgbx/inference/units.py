@@ -6,7 +6,7 @@ from rgbx.data.inputs import InputSpec
 from rgbx.data.sensor import MILLIMETRES, Sensor
 from rgbx.errors import RgbxError
 
-DEPTH_MARGIN = 3
+DEPTH_MARGIN = 2.5
 """How many times nearer or farther than any training frame a scene may be."""
 THERMAL_MARGIN = 10
 """How many deviations from the training frames' means a radiometric frame's mean may lie."""

@@ -102,7 +102,7 @@ def test_encoding_is_lossless(dtype, name):
 
 
 @given(
-    hole=st.sampled_from([0, np.nan, np.inf, -np.inf, -1]),
+    hole=st.sampled_from([0, np.nan, np.inf, -np.inf, -1, 3.4e38]),
     size=st.tuples(st.integers(5, 50), st.integers(5, 50)),
 )
 def test_no_reading_is_missing_and_never_smears(hole, size):
@@ -130,6 +130,8 @@ def test_a_smaller_second_image_is_resized_unless_its_shape_differs(tmp_path):
     replace(root, "thermal/a.png", np.full((12, 12), 77, np.uint8))
     message = problems(root)["thermal/a.png"]
     assert all(part in message for part in ("12x12", "18x24", "data.homography"))
+    for name in "bc":
+        save(root / f"thermal/{name}.png", pixels(name, size=(12, 12))[1])
     assert (
         prepared(root, homography=[[2, 0, 0], [0, 1.5, 0], [0, 0, 1]])[0].splits["train"].frames
         == 3
@@ -180,3 +182,15 @@ def test_lists_names_and_litter(tmp_path, line):
     _, frames = prepared(root)
     assert [list(split) for split in frames.values()] == [names, ["t"]]
     assert_frame(frames["train"]["a.v2"], *pixels("a.v2"))
+
+
+@pytest.mark.parametrize(
+    ("folder", "dtype", "sentinel"), [("depth", np.uint16, 65535), ("thermal", np.float32, -9999)]
+)
+def test_a_drivers_mark_for_no_reading_stays_out_of_the_statistics(
+    tmp_path, folder, dtype, sentinel
+):
+    root, x = write_own(tmp_path / "set", "a", folder, dtype), pixels("a", dtype)[1]
+    x[:5] = sentinel
+    replace(root, f"{folder}/a.tif", x)
+    assert prepared(root)[0].inputs.x_mean == pytest.approx([x[5:].mean()])

@@ -1,5 +1,6 @@
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 
@@ -87,3 +88,30 @@ def test_what_is_ambiguous_is_asked_for(tmp_path):
     short = write_own(tmp_path / "e")
     (short / "classes.txt").write_text("x\ny\nz")
     asks(short, "label_ids", label_ids=[1, 2, 3], ignore=[0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "__ignore__\nw\nx\ny\nz",
+        "0 w\n2 y\n1 x\n3 z",
+        "z: 3\ny: 2\nx: 1\nw: 0",
+        "0,w\n1,x\n2,y\n3,z",
+    ],
+)
+def test_forms_of_a_class_list(tmp_path, text):
+    root = write_own(tmp_path / "set")
+    (root / "classes.txt").write_text(text)
+    found = settings_for(root)
+    assert (found.classes, found.label_ids) == (list("wxyz"), [0, 1, 2, 3])
+
+
+def test_labels_that_cannot_be_classes_say_why(tmp_path):
+    root = write_own(tmp_path / "set", "a")
+    disc = cv2.circle(np.zeros((99, 99), np.uint8), (50, 50), 30, 255, -1, cv2.LINE_AA)
+    for label, reason in ((disc, "only along edges"), (np.full((18, 24), -1), "holds -1")):
+        for old in root.glob("labels/*"):
+            old.unlink()
+        save(root / "labels/a.npy", label)
+        with pytest.raises(RgbxError, match=reason):
+            settings_for(root)

@@ -164,8 +164,7 @@ def test_split_folders_may_repeat_a_name(tmp_path):
 
 def test_an_official_split_is_never_replaced_or_trained_on(tmp_path):
     unlisted, test_only = write(tmp_path / "a", "mfnet"), write(tmp_path / "b", "pst900")
-    for file in unlisted.glob("*.txt"):
-        file.unlink()
+    (unlisted / "train.txt").unlink()
     shutil.rmtree(test_only / "train")
     with pytest.raises(RgbxError, match=r"has no train\.txt"):
         prepared(unlisted, dataset="mfnet")

@@ -118,3 +118,45 @@ def test_a_frame_can_be_left_out_without_touching_the_data(tmp_path):
     assert list(prepared(root, exclude=["b"])[1]["train"]) == ["a", "c"]
     with pytest.raises(RgbxError, match=r"no frame 'b\.png'\. Did you mean 'b'"):
         prepared(root, exclude=["b.png"])
+
+
+def test_palettes_that_number_the_same_colours_differently(tmp_path):
+    root = write_own(tmp_path / "set")
+    for name, palette in (("a", range(12)), ("b", range(12)), ("c", [*range(3, 12), 0, 1, 2])):
+        label = Image.fromarray(pixels(name)[2])
+        label.putpalette(list(palette))
+        save(root / f"labels/{name}.png", label)
+    assert list(problems(root)) == ["labels/c.png"]
+
+
+def test_kelvin_among_celsius_and_rgb_of_unknown_depth(tmp_path):
+    root = write_own(tmp_path / "set", "abcd", x_dtype=np.float32)
+    save(root / "thermal/b.npy", pixels("b", np.float32)[1] + 273)
+    save(root / "rgb/c.png", pixels("c")[0] * np.uint16(4))
+    found = problems(root)
+    assert "Use one thermal unit" in found["thermal/b.npy"]
+    assert "10, 12 or 14 bits" in found["rgb/c.png"]
+
+
+def test_a_homography_holds_for_one_pair_of_sizes_and_must_overlap(tmp_path):
+    root = write_own(tmp_path / "set")
+    with pytest.raises(RgbxError, match="outside the RGB image"):
+        prepared(root, homography=[[1, 0, 500], [0, 1, 0], [0, 0, 1]])
+    save(root / "thermal/b.png", pixels("b", size=(9, 12))[1])
+    assert list(problems(root, homography=np.eye(3).tolist())) == ["thermal/b.png"]
+
+
+def test_notes_tell_what_is_legal_but_suspect(tmp_path, caplog):
+    root = write_own(tmp_path / "set")
+    (root / "splits").mkdir()
+    (root / "splits/train.txt").write_text("a")
+    (root / "splits/test.csv").write_text("b,day")
+    save(root / "labels/a.png", pixels("a")[2] % 3)
+    save(root / "thermal/a.png", np.full(SIZE, 7, np.uint8))
+    assert [list(frames) for frames in prepared(root)[1].values()] == [["a"], ["b"]]
+    for note in (
+        "in no list and are left out, such as c",
+        "absent from train: class_3",
+        "has one value",
+    ):
+        assert note in caplog.text

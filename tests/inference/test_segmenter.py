@@ -160,6 +160,8 @@ def test_a_misaligned_radiometric_rig_trains_and_predicts(scene_shards, tmp_path
     )
     labels = np.array([frame.label for frame in frames])
     assert np.mean((masks == labels)[labels >= 3]) > 0.8  # the classes that RGB does not show
+    with pytest.raises(rgbx.RgbxError, match="the homography is for 136x138 and 96x128"):
+        segmenter.predict(frames[0].rgb, counts[::2, ::2])
 
 
 def test_a_damaged_or_newer_model_folder_is_named(folders, tmp_path):

@@ -54,9 +54,10 @@ def test_init_writes_what_it_works_out_about_own_data(tmp_path):
         ("init new --dataset nyuv2 --data absent", "rgbx download nyuv2"),
         ("init new --dataset mfnt --data set", "Did you mean 'mfnet'?"),
         ("init set/new --data set", "inside its data"),
+        ("init new --data set --set data.background=bg", "'bg' is not one of the classes"),
         ("init taken", "already holds params.yaml"),
         ("check taken", "in no layout"),
-        ("check set --sheet set/rgb/a.png", "give a new .png file"),
+        ("check set --sheet set/rgb/a.png", "exists and is no contact sheet"),
         ("settings x", "rgbx init"),
         ("stage train x", "dvc repro"),
     ],
@@ -81,7 +82,7 @@ def test_check_counts_frames_as_they_come_and_fails_on_a_problem(tmp_path, capsy
         [],
     )
     (tmp_path / "set/test/depth/0013.png").write_text("x")
-    assert main(["check", "set", "--dataset", "nyuv2", "--sheet", "bad.png"]) == 1
+    assert main(["check", "set", "--dataset", "nyuv2", "--sheet", "good.png"]) == 1
     assert "set/test/depth/0013.png: cannot be decoded" in capsys.readouterr().out
 
 

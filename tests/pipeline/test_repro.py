@@ -217,4 +217,7 @@ def test_changed_raw_data_is_prepared_again_and_lost_data_costs_no_shards(copy, 
     assert stage in copy.stages(prepare)
     shutil.rmtree(raw)
     copy(prepare, succeeds=False)
+    shutil.rmtree(copy.folder / ".rgbx")  # as in a clone that has pulled the shards
+    assert "--allow-missing" in copy("dvc repro configure")
+    assert stage not in copy.stages(f"{prepare} --allow-missing")
     assert len(ShardReader(copy.folder / "results/own_lrfnet/shards", "train")) == 3
