@@ -7,7 +7,6 @@ full-size .mat file, and links MFNET's frames into 1,500 and 15,000, to measure 
 import argparse
 import io
 import multiprocessing
-import resource
 import shutil
 import tarfile
 import tempfile
@@ -63,11 +62,9 @@ def _timed(
         started = time.perf_counter()
         frames = side(raw, Path(folder, "out"), dataset)
         seconds = time.perf_counter() - started
-    return (
-        frames,
-        1000 * seconds / frames,
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
-    )
+    # Unlike getrusage, Linux's own figure leaves out the parent's peak.
+    kilobytes = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    return frames, 1000 * seconds / frames, int(kilobytes) / 1024
 
 
 def report(title: str, raw: Path, dataset: str, with_plain: bool = True) -> None:
@@ -119,6 +116,7 @@ def write_repeats(mfnet: Path, folder: Path, count: int) -> None:
             (folder / name).mkdir(parents=True, exist_ok=True)
             (folder / name / f"{index}.png").symlink_to(Path(source.name).resolve())
     (folder / "val.txt").write_text("0")
+    (folder / "train.txt").write_text("\n".join(map(str, range(1, count))))
 
 
 def main() -> None:

@@ -7,6 +7,10 @@ from difflib import get_close_matches
 class RgbxError(ValueError):
     """Bad input or settings. The message names the cause, so commands print no traceback."""
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        # Between processes only the message travels, since subclasses take other arguments.
+        return RgbxError, (str(self),)
+
 
 def suggest(given: object, valid: Iterable[str]) -> str:
     """Point to the valid name that is nearest to a wrong one."""

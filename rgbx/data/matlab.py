@@ -17,7 +17,7 @@ from rgbx.data.images import check_size
 from rgbx.errors import RgbxError
 
 MAX_UNPACKED_BYTES = 8 * 2**30
-CHUNK_CACHE_BYTES = 192 * 2**20
+CHUNK_CACHE_BYTES = 128 * 2**20
 """For each array. It holds chunks that span many frames, which would be inflated for each."""
 
 

@@ -1,3 +1,4 @@
+import copy
 import io
 import shutil
 import zipfile
@@ -8,6 +9,7 @@ from PIL import Image
 
 from rgbx import RgbxError
 from rgbx.data.images import decode
+from rgbx.data.raw import DataError, Problem
 from tests.raw import SIZE, pixels, prepared, problems, save, write_own
 
 CLASSES = {"classes": list("wxyz")}
@@ -160,3 +162,8 @@ def test_notes_tell_what_is_legal_but_suspect(tmp_path, caplog):
         "has one value",
     ):
         assert note in caplog.text
+
+
+def test_an_error_crosses_to_another_process_with_its_message():
+    error = DataError([Problem("a.png", "is empty.")])
+    assert str(copy.copy(error)) == str(error)
