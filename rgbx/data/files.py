@@ -17,14 +17,19 @@ MAX_FILE_BYTES = 2**30
 
 @dataclass(frozen=True, slots=True, weakref_slot=True)
 class File:
-    name: str
-    """The path, for messages. For a member of a zip file it continues after the zip file's."""
+    member: str
+    """Its path below `folder`."""
+    folder: str = ""
     archive: "_Archive | None" = None
-    member: str = ""
+    """Set if `folder` is a zip file."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.folder}/{self.member}" if self.folder else self.member
 
     @property
     def suffix(self) -> str:
-        return os.path.splitext(self.name)[1].lower()
+        return os.path.splitext(self.member)[1].lower()
 
     def open(self) -> IO[bytes]:
         return self.archive.open(self.member) if self.archive else open(self.name, "rb")
@@ -64,7 +69,8 @@ def list_files(path: Path) -> Files:
     """Every file at or below `path`, without those that operating systems leave about."""
     if path.is_file():
         return {path.name: File(str(path))}
-    return {_key(relative): File(os.path.join(path, relative)) for relative in _walk(path)}
+    folder = str(path)
+    return {_key(relative): File(relative, folder) for relative in _walk(path)}
 
 
 def with_archives_opened(files: Files) -> Files:
@@ -74,11 +80,12 @@ def with_archives_opened(files: Files) -> Files:
         if file.suffix != ".zip":
             opened[key] = file
             continue
-        archive = _Archive(file.name)
+        path = file.name
+        archive = _Archive(path)
         for member in archive.zip.namelist():
             inner = _key(member.replace("\\", "/"))
             if not inner.endswith("/") and not any(map(_is_litter, inner.split("/"))):
-                opened[f"{key}/{inner}"] = File(f"{file.name}/{inner}", archive, member)
+                opened[f"{key}/{inner}"] = File(member, path, archive)
     return opened
 
 

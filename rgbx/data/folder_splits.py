@@ -30,7 +30,8 @@ class _Entry(NamedTuple):
     name: str
     split: str | None
     """The split folder that it lies in."""
-    files: dict[str, list[File]]
+    key: str
+    """Of its files in `Paired`."""
 
 
 def read_folders(files: Files, settings: DataSettings) -> RawData | None:
@@ -51,46 +52,46 @@ def read_folders(files: Files, settings: DataSettings) -> RawData | None:
         data.problems.append(Problem(os.path.join(settings.path or "", root), message))
 
     chosen = {split: _listed(file, split, entries, paired, data) for split, file in lists.items()}
-    listed = {(entry.split, entry.name) for members in chosen.values() for entry in members}
-    for entry in entries:
+    listed = {entry.key: split for split, members in chosen.items() for entry in members}
+    unused: list[_Entry] = []
+    for entry in (entry for entry in entries if entry.key not in listed):
         split = entry.split or "train"
-        if split not in lists and (entry.split, entry.name) not in listed:
-            chosen.setdefault(split, []).append(entry)
-    used = {(entry.split, entry.name) for members in chosen.values() for entry in members}
-    if unused := [entry.name for entry in entries if (entry.split, entry.name) not in used]:
+        (unused if split in lists else chosen.setdefault(split, [])).append(entry)
+    if unused:
+        example = unused[0].name
         data.notes.append(
-            f"{len(unused)} frames are in no list and are left out, such as {unused[0]}."
+            f"{len(unused)} frames are in no list and are left out, such as {example}."
         )
     for split in SPLITS:
-        members = sorted(chosen.get(split, []), key=lambda entry: natural_order(entry.name))
+        members = sorted(chosen.get(split, []), key=lambda e: (natural_order(e.name), e.key))
         frames = [frame for entry in members if (frame := _complete(entry, paired, data))]
         if frames:
             data.splits[split] = frames
     return data
 
 
-def natural_order(name: str) -> tuple[list[str | int], str]:
+def natural_order(name: str) -> str:
     """Sorts frame_9 before frame_10."""
-    parts = re.split(r"([0-9]+)", name)
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name)
 
 
 def _entries(paired: Paired) -> tuple[str, list[_Entry]]:
     """The folder that all frames share, and the frames with their names below it."""
-    inputs = {posixpath.dirname(key) for key, files in paired.frames.items() if "rgb" in files}
+    inputs = {posixpath.dirname(key) for key in paired.files["rgb"]}
     root = [part for part in posixpath.commonpath(inputs).split("/") if part] if inputs else []
     if root and root[-1].lower() in SPLIT_WORDS:
         root.pop()
     entries = []
-    for key, files in paired.frames.items():
+    for key in sorted(set().union(*paired.files.values())):
+        roles = [role for role, files in paired.files.items() if key in files]
         parts = key.split("/")
-        mirror = key.endswith(MIRRORED) and key.removesuffix(MIRRORED) in paired.frames
-        if (parts[: len(root)] != root and files.keys() == {"label"}) or mirror:
+        mirror = key.endswith(MIRRORED) and key.removesuffix(MIRRORED) in paired.files["rgb"]
+        if (parts[: len(root)] != root and roles == ["label"]) or mirror:
             continue
         parts = parts[len(root) :] if parts[: len(root)] == root else parts
         at = next((i for i, part in enumerate(parts[:-1]) if part.lower() in SPLIT_WORDS), None)
         split = None if at is None else SPLIT_WORDS[parts.pop(at).lower()]
-        entries.append(_Entry("/".join(parts), split, files))
+        entries.append(_Entry("/".join(parts), split, key))
     return "/".join(root), entries
 
 
@@ -138,19 +139,16 @@ def _listed(
 
 
 def _complete(entry: _Entry, paired: Paired, data: RawData) -> RawFrame | None:
-    some_file = next(iter(entry.files.values()))[0].name
+    found = {role: files[entry.key] for role, files in paired.files.items() if entry.key in files}
     problems = []
     for role, folder in paired.folders.items():
-        found = entry.files.get(role, [])
-        if not found:
+        if role not in found:
             fault = f"has no {_ROLE_WORDS[role]} of the same name in {folder}/."
-            problems.append(Problem(some_file, f"{fault} Add it, or take the frame out."))
-        elif len(found) > 1:
+            cure = "Add it, or take the frame out."
+            problems.append(Problem(next(iter(found.values())).name, f"{fault} {cure}"))
+        elif rival := paired.rivals.get(found[role]):
             problems.append(
-                Problem(found[0].name, f"has the same name as {found[1].name}. Keep one.")
+                Problem(found[role].name, f"has the same name as {rival.name}. Keep one.")
             )
     data.problems += problems
-    if problems:
-        return None
-    x = entry.files["x"][0] if "x" in paired.folders else None
-    return RawFrame(entry.name, entry.files["rgb"][0], x, entry.files["label"][0])
+    return None if problems else RawFrame(entry.name, found["rgb"], found.get("x"), found["label"])

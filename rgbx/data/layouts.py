@@ -53,8 +53,10 @@ ROLES = ("rgb", "x", "label")
 class Paired(NamedTuple):
     folders: dict[str, str]
     """The folder's name for each role that the layout has."""
-    frames: dict[str, dict[str, list[File]]]
-    """Each frame's files by role. Its key is their path without the role's folder and suffix."""
+    files: dict[str, dict[str, File]]
+    """For each role, its files by their path without the role's folder and the suffix."""
+    rivals: dict[File, File]
+    """A second file of the same name, for those that have one."""
     x_kind: Kind | None
 
 
@@ -63,8 +65,7 @@ def pair_files(files: Files, settings: DataSettings) -> Paired | None:
     by_folder = defaultdict(list)
     for key, file in files.items():
         if file.suffix in SUFFIXES:
-            folder, name = posixpath.split(key)
-            by_folder[folder].append((posixpath.splitext(name)[0], file))
+            by_folder[posixpath.dirname(key)].append(key)
     for layout in LAYOUTS:
         patterns = _patterns(layout, settings)
         places = _places(by_folder, patterns)
@@ -75,15 +76,20 @@ def pair_files(files: Files, settings: DataSettings) -> Paired | None:
         if not all(found.values()):
             continue
         folders = {role: _choose(role, names, settings) for role, names in found.items()}
-        frames: dict[str, dict[str, list[File]]] = defaultdict(lambda: defaultdict(list))
+        by_role: dict[str, dict[str, File]] = {role: {} for role in folders}
+        rivals = {}
         for role, ending in zip(ROLES, (*layout.endings, ""), strict=True):
             for folder, place in places.items():
-                if place.name == folders.get(role) and role in place.roles:
-                    for stem, file in by_folder[folder]:
-                        if stem.endswith(ending):
-                            frames[place.rest + stem.removesuffix(ending)][role].append(file)
+                if place.name != folders.get(role) or role not in place.roles:
+                    continue
+                for key in by_folder[folder]:
+                    stem = posixpath.splitext(posixpath.basename(key))[0]
+                    if stem.endswith(ending):
+                        name = place.rest + stem.removesuffix(ending)
+                        if (first := by_role[role].setdefault(name, files[key])) is not files[key]:
+                            rivals[first] = files[key]
         x_kind = _kind(folders["x"]) if layout.x and not any(layout.endings) else "thermal"
-        return Paired(folders, dict(frames), x_kind)
+        return Paired(folders, by_role, rivals, x_kind)
     return None
 
 
