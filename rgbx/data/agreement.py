@@ -1,6 +1,8 @@
 """Problems that show only when frames are compared with each other."""
 
 import statistics
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 
 from rgbx.data.examine import Examined
@@ -14,19 +16,23 @@ FOREIGN_UNIT_FACTOR = 100
 class Agreement:
     def __init__(self, sensor: Sensor) -> None:
         self._sensor = sensor
-        self._seen: dict[bytes, tuple[str, RawFrame]] = {}
+        self._seen: dict[str, dict[bytes, RawFrame]] = defaultdict(dict)
         self._palette: dict[tuple[int, ...], tuple[int, str]] = {}
-        self._x_means: list[tuple[RawFrame, float]] = []
+        self._measured: list[RawFrame] = []
+        self._x_means = array("d")
 
     def add(self, split: str, raw: RawFrame, frame: Examined) -> Iterator[Problem]:
         """Yield where a frame clashes with an earlier one."""
         if frame.x_mean is not None:
-            self._x_means.append((raw, frame.x_mean))
-        first_split, first = self._seen.setdefault(frame.inputs_digest, (split, raw))
-        if first_split != split:
-            twin = "" if first.rgb.name == raw.rgb.name else f" as {first.rgb.name}"
-            cure = f"Keep it in one split, or put {raw.name!r} in data.exclude."
-            yield Problem(raw.rgb.name, f"is in {split}, and also in {first_split}{twin}. {cure}")
+            self._measured.append(raw)
+            self._x_means.append(frame.x_mean)
+        self._seen[split].setdefault(frame.inputs_digest, raw)
+        for other_split, frames in self._seen.items():
+            if other_split != split and (first := frames.get(frame.inputs_digest)):
+                twin = "" if first.rgb.name == raw.rgb.name else f" as {first.rgb.name}"
+                fault = f"is in {split}, and also in {other_split}{twin}."
+                cure = f"Keep it in one split, or put {raw.name!r} in data.exclude."
+                yield Problem(raw.rgb.name, f"{fault} {cure}")
         for colour, index in frame.palette.items():
             other_index, other = self._palette.setdefault(colour, (index, raw.label.name))
             if other_index != index:
@@ -35,8 +41,8 @@ class Agreement:
                 break
 
     def foreign_units(self) -> Iterator[Problem]:
-        usual = statistics.median_low([mean for _, mean in self._x_means] or [0])
-        for raw, mean in self._x_means:
+        usual = statistics.median_low(self._x_means or [0])
+        for raw, mean in zip(self._measured, self._x_means, strict=True):
             if self._differ_in_unit(*sorted((mean, usual))):
                 cure = f"Use one {self._sensor.kind} unit."
                 message = f"averages {mean:g}, and most frames {usual:g}. {cure}"

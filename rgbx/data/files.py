@@ -93,13 +93,13 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[str]:
     real = folder.resolve()
     if real in above:  # a link back to an enclosing folder
         return
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if _is_litter(entry.name):
-            continue
-        if entry.is_dir():
-            yield from (f"{entry.name}/{below}" for below in _walk(Path(entry), above | {real}))
+    with os.scandir(folder) as entries:
+        listing = sorted((e.name, e.is_dir()) for e in entries if not _is_litter(e.name))
+    for name, is_folder in listing:
+        if is_folder:
+            yield from (f"{name}/{below}" for below in _walk(folder / name, above | {real}))
         else:
-            yield entry.name
+            yield name
 
 
 def _is_litter(name: str) -> bool:

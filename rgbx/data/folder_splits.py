@@ -63,7 +63,7 @@ def read_folders(files: Files, settings: DataSettings) -> RawData | None:
             f"{len(unused)} frames are in no list and are left out, such as {example}."
         )
     for split in SPLITS:
-        members = sorted(chosen.get(split, []), key=lambda e: (natural_order(e.name), e.key))
+        members = sorted(chosen.get(split, []), key=lambda entry: natural_order(entry.name))
         frames = [frame for entry in members if (frame := _complete(entry, paired, data))]
         if frames:
             data.splits[split] = frames
@@ -72,7 +72,7 @@ def read_folders(files: Files, settings: DataSettings) -> RawData | None:
 
 def natural_order(name: str) -> str:
     """Sorts frame_9 before frame_10."""
-    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name)
+    return re.sub(r"[0-9]+", lambda digits: f"{len(digits[0]):02d}{digits[0]}", name)
 
 
 def _entries(paired: Paired) -> tuple[str, list[_Entry]]:
@@ -91,7 +91,8 @@ def _entries(paired: Paired) -> tuple[str, list[_Entry]]:
         parts = parts[len(root) :] if parts[: len(root)] == root else parts
         at = next((i for i, part in enumerate(parts[:-1]) if part.lower() in SPLIT_WORDS), None)
         split = None if at is None else SPLIT_WORDS[parts.pop(at).lower()]
-        entries.append(_Entry("/".join(parts), split, key))
+        name = "/".join(parts)
+        entries.append(_Entry(key if name == key else name, split, key))  # one string, not two
     return "/".join(root), entries
 
 

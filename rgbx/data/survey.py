@@ -32,16 +32,16 @@ class Survey:
             name: np.zeros(len(self.labels.classes), np.int64) for name in self.splits
         }
         self._rgb_moments, self._x_moments = np.zeros((3, 3)), np.zeros((3, self.sensor.channels))
-        self._x_means: list[float] = []
+        self._x_range: list[float] = []
         self._sizes: Counter[tuple[int, ...]] = Counter()
         self._fingerprint = hashlib.sha256()
 
     def frames(self, title: str, threads: int | None = None) -> Iterator[tuple[str, Examined]]:
         """Each sound frame with its split, in order. Afterwards `problems` is complete."""
         agreement = Agreement(self.sensor)
-        work = [(split, frame) for split, frames in self.splits.items() for frame in frames]
-        results = ordered_map(lambda item: self._examine(item[1]), work, threads)
-        for (split, raw), result in zip(work, progress(results, len(work), title), strict=True):
+        work = ((split, frame) for split, frames in self.splits.items() for frame in frames)
+        results = ordered_map(lambda item: (*item, self._examine(item[1])), work, threads)
+        for split, raw, result in progress(results, sum(map(len, self.splits.values())), title):
             if isinstance(result, list):
                 self.problems += result
             else:
@@ -105,8 +105,7 @@ class Survey:
 
     def x_frame_means(self) -> list[float]:
         """The least and the greatest in train."""
-        means = self._x_means
-        return _rounded(np.array([min(means), max(means)])) if means else []
+        return _rounded(np.array(self._x_range))
 
     def _examine(self, raw: RawFrame) -> Examined | list[Problem]:
         try:
@@ -124,7 +123,8 @@ class Survey:
             self._x_moments += frame.x_moments
             self._sizes[frame.frame.label.shape] += 1
             if frame.x_mean is not None:
-                self._x_means.append(frame.x_mean)
+                means = [*self._x_range, frame.x_mean]
+                self._x_range = [min(means), max(means)]
 
     def _check_whole(self) -> None:
         if self.problems:  # the checks below would only repeat them
