@@ -28,6 +28,7 @@ stages:
       deps:
         - .rgbx/settings/${item}/prepare.json
         - .rgbx/inputs/${item}/data
+        - .rgbx/inputs/${item}/linked
       outs:
         # Kept until new shards are whole, so that a failed run loses nothing.
         - results/${item}/shards: {persist: true}

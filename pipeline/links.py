@@ -3,7 +3,6 @@
 dvc.yaml and dvc.lock then hold no path of one machine.
 """
 
-import hashlib
 import os
 import uuid
 from pathlib import Path
@@ -48,13 +47,17 @@ def link(project: Project, name: str, target: Path | None) -> None:
         path.symlink_to(target)
 
 
-def unwatched_digest(data: Path) -> str | None:
-    """Describe the files if the data holds linked folders, into which DVC does not look."""
-    if not any(Path(top, name).is_symlink() for top, names, _ in os.walk(data) for name in names):
-        return None
-    states = [(key, os.stat(file.name)) for key, file in list_files(data).items()]
-    listing = [(key, state.st_size, state.st_mtime_ns) for key, state in states]
-    return hashlib.sha256(ascii(listing).encode()).hexdigest()
+def describe_linked_folders(project: Project, name: str, data: Path | None) -> None:
+    """DVC does not look into linked folders. If the data holds any, write its files' states."""
+    path = project.state / name
+    if data and not data.exists():
+        path.unlink(missing_ok=True)
+    elif data and any(Path(top, n).is_symlink() for top, names, _ in os.walk(data) for n in names):
+        states = ((key, os.stat(file.name)) for key, file in list_files(data).items())
+        path.write_text(ascii([(key, state.st_size, state.st_mtime_ns) for key, state in states]))
+        set_recheck(project, True)
+    else:
+        path.write_text("none")
 
 
 def check_apart(project: Path, data: Path) -> None:

@@ -4,12 +4,11 @@ DVC can neither look a setting up through an experiment's name nor see installed
 stage depends on a stamp of its own settings and source, and on links to the user's files.
 """
 
-from pathlib import Path
 from typing import Any
 
 from pipeline.code import source_digest
 from pipeline.experiment import Experiment
-from pipeline.links import check_apart, link, link_code, set_recheck, unwatched_digest
+from pipeline.links import check_apart, describe_linked_folders, link, link_code, set_recheck
 from pipeline.params import MlflowSettings, Params, check_backbones, read_params
 from pipeline.project import Project, write_json
 from pipeline.stages import Stage
@@ -30,12 +29,8 @@ def run(project: Project) -> None:
         # Later stages read this copy, so editing params.yaml during a run cannot mix settings.
         write_json(folder / RESOLVED_FILE, params.model_dump(mode="json"))
         for experiment in map(params.experiment, params.selected):
-            data = _link_inputs(project, experiment)
-            by_stage = stamps(experiment, params.mlflow)
-            if data and (digest := unwatched_digest(data)):
-                by_stage["prepare"]["linked_files"] = digest
-                set_recheck(project, True)
-            for stage, stamp in by_stage.items():
+            _link_inputs(project, experiment)
+            for stage, stamp in stamps(experiment, params.mlflow).items():
                 write_json(folder / experiment.name / f"{stage}.json", stamp)
 
 
@@ -73,8 +68,7 @@ def stamps(experiment: Experiment, mlflow: MlflowSettings) -> dict[str, dict[str
     }
 
 
-def _link_inputs(project: Project, experiment: Experiment) -> Path | None:
-    """Return the raw data's path, unless the scenes are generated."""
+def _link_inputs(project: Project, experiment: Experiment) -> None:
     data = data_folder(project.locate(experiment.data.path)) if experiment.data.path else None
     if data:
         check_apart(project.home, data)
@@ -90,4 +84,4 @@ def _link_inputs(project: Project, experiment: Experiment) -> Path | None:
         raise RgbxError(f"{where}: {weights} is not a file.")
     for name, target in (("data", data), ("weights", weights)):
         link(project, f"inputs/{experiment.name}/{name}", target)
-    return data
+    describe_linked_folders(project, f"inputs/{experiment.name}/linked", data)
