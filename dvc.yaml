@@ -42,11 +42,10 @@ stages:
         - .rgbx/inputs/${item}/weights
         - results/${item}/shards
       outs:
-        - results/${item}/pretrain/model
-        - results/${item}/pretrain/run.json
+        - results/${item}/pretrain
       plots:
-        - results/${item}/pretrain/plots/loss.json: &loss {x: epoch, y: loss}
-        - results/${item}/pretrain/plots/val.json: &val {x: epoch, y: working_val_miou}
+        - results/${item}/plots/pretrain_loss.json: &loss {x: epoch, y: loss}
+        - results/${item}/plots/pretrain_val.json: &val {x: epoch, y: working_val_miou}
 
   lrfnet_mean_weights:
     foreach: ${selected.lrfnet}
@@ -55,7 +54,7 @@ stages:
       deps:
         - .rgbx/settings/${item}/mean_weights.json
         - results/${item}/shards
-        - results/${item}/pretrain/model
+        - results/${item}/pretrain
       outs:
         - results/${item}/mean_weights.json
 
@@ -85,10 +84,27 @@ stages:
         - results/${item}/model
       outs:
         - results/${item}/classes.json
+        - results/${item}/frames.json
       metrics:
         - results/${item}/metrics.json
       plots:
         - results/${item}/plots/iou.json: {template: bar_horizontal, x: iou, y: class}
+
+  lrfnet_report:
+    foreach: ${selected.lrfnet}
+    do:
+      cmd: rgbx stage report ${item}
+      deps:
+        - .rgbx/settings/${item}/report.json
+        - results/${item}/model
+        - results/${item}/run.json
+        - results/${item}/classes.json
+        - results/${item}/frames.json
+        - results/${item}/metrics.json
+        - results/${item}/pretrain
+        - results/${item}/mean_weights.json
+      outs:
+        - results/${item}/report.html
 
   lrfnet_register:
     foreach: ${selected.lrfnet}
@@ -102,6 +118,7 @@ stages:
         - results/${item}/run.json
         - results/${item}/classes.json
         - results/${item}/metrics.json
+        - results/${item}/report.html
 
   glpnet_prepare:
     foreach: ${selected.glpnet}
@@ -121,6 +138,20 @@ stages:
   glpnet_evaluate:
     foreach: ${selected.glpnet}
     do: *evaluate
+
+  glpnet_report:
+    foreach: ${selected.glpnet}
+    do:
+      cmd: rgbx stage report ${item}
+      deps:
+        - .rgbx/settings/${item}/report.json
+        - results/${item}/model
+        - results/${item}/run.json
+        - results/${item}/classes.json
+        - results/${item}/frames.json
+        - results/${item}/metrics.json
+      outs:
+        - results/${item}/report.html
 
   glpnet_register:
     foreach: ${selected.glpnet}

@@ -1,7 +1,8 @@
-"""A digest of the source that a stage runs, wherever it is installed."""
+"""Digests of settings, of files, and of the source that a stage runs wherever it is installed."""
 
 import ast
 import hashlib
+import json
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,15 @@ import rgbx
 PACKAGES = {package.__name__: Path(package.__path__[0]) for package in (pipeline, rgbx)}
 
 
+def digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def source_digest(*modules: str) -> str:
     """Covers `modules` and all that they import from the two packages, at any depth."""
     reached, waiting = set(), list(modules)
@@ -20,10 +30,7 @@ def source_digest(*modules: str) -> str:
         if module not in reached and _file(module).is_file():
             reached.add(module)
             waiting += _imports(module)
-    digest = hashlib.sha256()
-    for module in sorted(reached):
-        digest.update(module.encode() + _file(module).read_text(encoding="utf-8").encode())
-    return digest.hexdigest()
+    return digest({module: _file(module).read_text(encoding="utf-8") for module in reached})
 
 
 def _file(module: str) -> Path:

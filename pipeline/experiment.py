@@ -1,25 +1,21 @@
 """An experiment: a recipe with the user's overrides laid over it, checked whole."""
 
+from collections import ChainMap
 from functools import cache
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import Field
 from ruamel.yaml import YAML
 
 from pipeline.validation import SettingsError, mapping, validate
 from rgbx.data.settings import DataSettings
 from rgbx.errors import suggest
+from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.models.catalogue import MODELS, Architecture, Model
 from rgbx.schema import Schema
 from rgbx.training.settings import LossSettings, TrainSettings
 
 DEFAULT_RECIPE = "tuned"
-
-
-class EvaluateSettings(Schema):
-    splits: list[Literal["val", "test"]] = Field(["val", "test"], min_length=1)
-    """Those of them that exist are scored. Leave test out while you are choosing settings."""
 
 
 class Experiment(Schema):
@@ -32,6 +28,8 @@ class Experiment(Schema):
     train: TrainSettings
     loss: LossSettings
     evaluate: EvaluateSettings
+    layers: list[dict[str, Any]]
+    """The overrides as they were written, from which variations start."""
 
     @property
     def pretrained(self) -> bool | str:
@@ -43,13 +41,22 @@ class Experiment(Schema):
         return Architecture(name=self.model, settings=settings)
 
     @property
+    def guided(self) -> bool:
+        """Whether eq. 6 acts. Otherwise LRFNet's first two steps would change nothing."""
+        return bool(self.architecture.attention_maps) and self.loss.eta > 0
+
+    @property
     def pretrain_loss(self) -> LossSettings:
         """LRFNet's first step uses weighted cross entropy alone."""
         return LossSettings(class_weights=self.loss.class_weights, eta=0)
 
+    def varied(self, overrides: dict[str, Any]) -> "Experiment":
+        """As if `overrides` were written over this experiment's own."""
+        return resolve(self.name, *self.layers, overrides)
+
     def as_written(self) -> dict[str, Any]:
         """Every setting that applies to this model, as params.yaml would hold it."""
-        unused = {"name"} if self.pretrain else {"name", "pretrain"}
+        unused = {"name", "layers"} | (set() if self.pretrain else {"pretrain"})
         settings = self.model_dump(mode="json", exclude=unused)
         foreign = _foreign_loss_settings(MODELS[self.model])
         settings["loss"] = {k: v for k, v in settings["loss"].items() if k not in foreign}
@@ -61,25 +68,29 @@ def recipes() -> dict[str, Any]:
     return YAML(typ="safe").load(files("pipeline").joinpath("recipes.yaml").read_bytes())
 
 
-def resolve(name: str, written: object) -> Experiment:
+def resolve(name: str, *given: object) -> Experiment:
+    """Each of `given` is laid over those before it, and all of them over the recipe."""
     where = f"experiments.{name}"
-    written = mapping(written, where)
+    layers = [mapping(layer, where) for layer in given]
+    written = {key: value for layer in layers for key, value in layer.items()}
     model_name = _choice(written.get("model"), MODELS, f"{where}.model")
     recipe_name = _choice(written.get("recipe", DEFAULT_RECIPE), recipes(), f"{where}.recipe")
     model, recipe = MODELS[model_name], recipes()[recipe_name][model_name]
     schemas = _schemas(model)
     faults = _misplaced(written, schemas, where)
-    overrides = {
-        section: mapping(written.get(section), f"{where}.{section}") for section in schemas
-    }
-    on_dataset = recipe.get("datasets", {}).get(str(overrides["data"].get("dataset")), {})
+    overrides = [
+        {section: mapping(layer.get(section), f"{where}.{section}") for section in schemas}
+        for layer in layers
+    ]
+    dataset = ChainMap(*(layer["data"] for layer in reversed(overrides))).get("dataset")
+    on_dataset = recipe.get("datasets", {}).get(str(dataset), {})
 
     sections: dict[str, Any] = {}
     for section, schema in schemas.items():
         if section == "pretrain" and "train" not in sections:
             continue  # it would repeat the faults of train
         values: dict[str, Any] = {}
-        for layer in (recipe, on_dataset, overrides):
+        for layer in (recipe, on_dataset, *overrides):
             # What is set for train holds for LRFNet's first step too.
             for source in ("train", "pretrain") if section == "pretrain" else (section,):
                 values = _overlay(values, layer.get(source, {}))
@@ -87,7 +98,9 @@ def resolve(name: str, written: object) -> Experiment:
             sections[section] = validate(schema, values, f"{where}.{section}")
         except SettingsError as error:
             faults += error.faults
-    for key in _foreign_loss_settings(model) & overrides["loss"].keys():
+    for key in _foreign_loss_settings(model) & {
+        key for layer in overrides for key in layer["loss"]
+    }:
         faults.append(f"{where}.loss.{key}: {model_name} has no such setting. Remove it.")
     for section in ("train", "pretrain"):
         if section in sections and (fault := _too_few_frames(sections[section], model)):
@@ -96,7 +109,7 @@ def resolve(name: str, written: object) -> Experiment:
     if faults:
         raise SettingsError(faults)
     sections["network"] = sections["network"].model_dump()
-    return Experiment(name=name, model=model_name, recipe=recipe_name, **sections)
+    return Experiment(name=name, model=model_name, recipe=recipe_name, layers=layers, **sections)
 
 
 def _overlay(values: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:

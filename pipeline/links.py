@@ -8,7 +8,7 @@ import uuid
 from pathlib import Path
 
 from pipeline.code import PACKAGES
-from pipeline.project import Project
+from pipeline.project import Project, link_to
 from rgbx.data.files import list_files
 from rgbx.errors import RgbxError
 
@@ -41,8 +41,8 @@ def link(project: Project, name: str, target: Path | None) -> None:
         path.write_text("none")
     elif not target.exists():  # `--allow-missing` allows for an absent link, not a broken one
         return
-    elif target.is_relative_to(project.root):  # so that the project can be moved or copied
-        path.symlink_to(os.path.relpath(target, path.parent))
+    elif target.is_relative_to(project.root):
+        link_to(path, target)
     else:
         path.symlink_to(target)
 

@@ -1,6 +1,7 @@
 """Reading and checking params.yaml."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -69,16 +70,16 @@ def parse_params(document: object) -> Params:
     return Params(selected=selected, experiments=experiments, mlflow=mlflow)
 
 
-def check_backbones(params: Params) -> None:
+def check_backbones(experiments: Iterable[Experiment]) -> None:
     """Apart from the other checks, because timm takes seconds to import."""
     from rgbx.models.backbone import check_backbone
 
     faults = []
-    for name, experiment in params.experiments.items():
+    for experiment in experiments:
         try:
             check_backbone(experiment.network["backbone"])
         except RgbxError as error:
-            faults.append(f"experiments.{name}.network.backbone: {error}")
+            faults.append(f"experiments.{experiment.name}.network.backbone: {error}")
     if faults:
         raise SettingsError(faults)
 

@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 PARAMS_FILE = "params.yaml"
 
@@ -73,6 +74,14 @@ class Results:
         return self.folder / "classes.json"
 
     @property
+    def frames(self) -> Path:
+        return self.folder / "frames.json"
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
     def pretrain(self) -> "Results":
         return Results(self.folder / "pretrain")
 
@@ -83,3 +92,14 @@ class Results:
 def write_json(path: Path, content: object) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def link_to(path: Path, target: Path) -> None:
+    """A relative link, so that the project can be moved or copied."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.symlink_to(os.path.relpath(target, path.parent))

@@ -46,6 +46,7 @@ quick:
       short_side: 240
     pretrain: {samples: 400, validations: 1}
     loss: {class_weights: true}
+    evaluate: &quick_evaluate {robustness_frames: 100}
   glpnet:
     network: {backbone: resnet18.tv_in1k, width: 128, output_stride: 32, multi_grid: [1]}
     train:
@@ -54,6 +55,7 @@ quick:
       batch_size: 8
       short_side: 160
     loss: {class_weights: true}
+    evaluate: *quick_evaluate
 
 tuned:
   lrfnet:

@@ -84,7 +84,7 @@ def init_project(
         type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null")
     )
     yaml.dump(document, text)
-    check_backbones(parse_params(YAML(typ="safe").load(text.getvalue())))
+    check_backbones(parse_params(YAML(typ="safe").load(text.getvalue())).experiments.values())
 
     (folder / ".dvc").mkdir(parents=True, exist_ok=True)
     (folder / PARAMS_FILE).write_text(text.getvalue(), encoding="utf-8")

@@ -84,10 +84,7 @@ class Tracker:
 
     def log_scores(self, run_id: str, metrics: dict[str, Any], classes: dict[str, Any]) -> None:
         scores = {
-            f"{split}/{name}": value
-            for split, values in metrics.items()
-            for name, value in values.items()
-            if isinstance(value, float)
+            name: float(value) for name, value in _flat(metrics, "/") if type(value) in (int, float)
         }
         for split, table in classes.items():
             for measure in ("iou", "accuracy"):
@@ -116,7 +113,7 @@ class Tracker:
             self.experiment_id, record.started_ms, tags, record.name
         ).info.run_id
         parameters = [
-            Param(key, str(value)[:LONGEST_PARAMETER]) for key, value in _flat(record.settings)
+            Param(key, str(value)[:LONGEST_PARAMETER]) for key, value in _flat(record.settings, ".")
         ]
         self.client.log_batch(run_id, params=parameters)
         return run_id
@@ -126,10 +123,10 @@ def now_ms() -> int:
     return int(time.time() * 1000)
 
 
-def _flat(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flat(settings: dict[str, Any], joint: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in settings.items():
         if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
+            yield from _flat(value, joint, prefix + key + joint)
         else:
             yield prefix + key, value
 

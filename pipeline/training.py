@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from pipeline.project import Results, write_json
+from pipeline.project import write_json
 from pipeline.ray_job import run_job
 from pipeline.record import RunRecord
 from pipeline.stages import Stage
@@ -18,20 +18,23 @@ from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.folders import replacing
 from rgbx.progress import progress
 from rgbx.training.job import Job, Progress
-from rgbx.training.settings import LossSettings, TrainSettings
 
 CURVES = {"loss": "loss", "val": "working_val_miou"}
 
 
 def train_and_record(
-    stage: Stage,
-    step: str,
-    out: Results,
-    train: TrainSettings,
-    loss: LossSettings,
-    mean_weights: list[list[float | None]] | None = None,
+    stage: Stage, step: str, mean_weights: list[list[float | None]] | None = None
 ) -> None:
     experiment, shards = stage.experiment, stage.results.shards
+    out, train, loss, prefix = stage.results, experiment.train, experiment.loss, ""
+    if step == "pretrain":
+        assert experiment.pretrain
+        out, train, loss, prefix = (
+            out.pretrain,
+            experiment.pretrain,
+            experiment.pretrain_loss,
+            "pretrain_",
+        )
     manifest = Manifest.read(shards / MANIFEST_FILE)
     origin = {
         "experiment": experiment.name,
@@ -51,7 +54,7 @@ def train_and_record(
     as_trained = experiment.model_copy(update={"train": train, "loss": loss, "pretrain": None})
     record = RunRecord(
         key=uuid.uuid4().hex,
-        name=f"{experiment.name} {step}",
+        name=f"{stage.title} {step}",
         started_ms=now_ms(),
         settings={
             key: value for key, value in as_trained.as_written().items() if key != "evaluate"
@@ -62,11 +65,11 @@ def train_and_record(
             "generated_scenes": str(manifest.generated).lower(),
         },
     )
-    history = _run(job, shards, out.model, Tracker(stage.project, stage.mlflow), record)
+    history = _run(job, shards, out.model, Tracker(stage.project, stage.params.mlflow), record)
     record.model_copy(update={"history": history, "ended_ms": now_ms()}).write(out.run)
     for plot, measure in CURVES.items():
         write_json(
-            out.plot(plot),
+            stage.results.plot(prefix + plot),
             [{"epoch": int(p["epoch"]), measure: p[measure]} for p in history if measure in p],
         )
 

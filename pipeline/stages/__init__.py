@@ -6,16 +6,21 @@ from pipeline.project import Project, Results
 
 if TYPE_CHECKING:
     from pipeline.experiment import Experiment
-    from pipeline.params import MlflowSettings
+    from pipeline.params import Params
 
 
 class Stage(NamedTuple):
     """What a stage's `run` is given."""
 
     project: Project
+    params: "Params"
     experiment: "Experiment"
-    mlflow: "MlflowSettings"
+    results: Results
+    title: str
+    """What progress bars and MLflow runs are called."""
+    owner: str
+    """The experiment, table or sweep whose end makes this stage's checkpoints needless."""
 
-    @property
-    def results(self) -> Results:
-        return self.project.results(self.experiment.name)
+    @classmethod
+    def of(cls, project: Project, params: "Params", name: str) -> "Stage":
+        return cls(project, params, params.experiment(name), project.results(name), name, name)

@@ -6,7 +6,7 @@ stage depends on a stamp of its own settings and source, and on links to the use
 
 from typing import Any
 
-from pipeline.code import source_digest
+from pipeline.code import PACKAGES, file_digest, source_digest
 from pipeline.experiment import Experiment
 from pipeline.links import check_apart, describe_linked_folders, link, link_code, set_recheck
 from pipeline.params import MlflowSettings, Params, check_backbones, read_params
@@ -23,7 +23,7 @@ RESOLVED_FILE = "params.json"
 
 def run(project: Project) -> None:
     params = read_params(project.params)
-    check_backbones(params)
+    check_backbones(params.experiments.values())
     link_code(project)  # this may be another installation than the linked one
     with replacing(project.state / "settings") as folder:
         # Later stages read this copy, so editing params.yaml during a run cannot mix settings.
@@ -40,7 +40,7 @@ def configured(project: Project, name: str) -> Stage:
     if not resolved.is_file():
         raise RgbxError("This project has not been configured. Run `dvc repro`.")
     params = Params.model_validate_json(resolved.read_bytes())
-    return Stage(project, params.experiment(name), params.mlflow)
+    return Stage.of(project, params, name)
 
 
 def stamps(experiment: Experiment, mlflow: MlflowSettings) -> dict[str, dict[str, Any]]:
@@ -50,11 +50,14 @@ def stamps(experiment: Experiment, mlflow: MlflowSettings) -> dict[str, dict[str
     settings: dict[str, dict[str, Any]] = {
         "prepare": experiment.data.model_dump(mode="json"),
         "train": training(experiment.train, experiment.loss),
-        "evaluate": {"splits": sorted(set(experiment.evaluate.splits))},
+        "evaluate": experiment.evaluate.model_dump(exclude={"workers"})
+        | {"splits": sorted(set(experiment.evaluate.splits))},
+        "report": {"template": file_digest(PACKAGES["pipeline"] / "report" / "page.html")},
         "register": mlflow.model_dump(),
     }
     if experiment.pretrain:
-        settings["pretrain"] = training(experiment.pretrain, experiment.pretrain_loss)
+        first = training(experiment.pretrain, experiment.pretrain_loss)
+        settings["pretrain"] = first if experiment.guided else {}
         settings["mean_weights"] = {}
     # What a stage runs without an import statement.
     network = MODELS[experiment.model].module

@@ -1,46 +1,58 @@
 """Scores the stored model against the full-size labels."""
 
+from typing import Any
+
 from pipeline.project import write_json
 from pipeline.stages import Stage
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.data.shards import ShardReader
+from rgbx.evaluation.cost import cost
 from rgbx.evaluation.evaluate import evaluate
-from rgbx.evaluation.metrics import score
 from rgbx.inference.segmenter import load
+from rgbx.inference.stored import CONFIG_FILE, ModelConfig
 
 
 def run(stage: Stage) -> None:
-    results = stage.results
+    results, settings = stage.results, stage.experiment.evaluate
     manifest = Manifest.read(results.shards / MANIFEST_FILE)
+    height, width = manifest.frame_size
+    common = {
+        "protocol": settings.protocol(),
+        "scales": settings.scales,
+        "flip": settings.flip,
+        "generated_scenes": manifest.generated,
+        **cost(ModelConfig.read(results.model / CONFIG_FILE), (height, width)),
+    }
     segmenter = load(results.model, stage.experiment.train.device)
     names = manifest.labels.classes
-    kind = "generated scenes" if manifest.generated else "frames"
-    metrics, classes, bars = {}, {}, []
-    for split in (split for split in manifest.splits if split in stage.experiment.evaluate.splits):
-        frames = ShardReader(results.shards, split)
-        matrix = evaluate(segmenter, frames, f"evaluate {split}")
-        scores = score(matrix)
-        metrics[split] = {name: round(value, 3) for name, value in scores.headline().items()}
-        metrics[split] |= {"frames": len(frames), "generated_scenes": manifest.generated}
-        classes[split] = {
-            "classes": names,
-            "iou": scores.iou,
-            "accuracy": scores.accuracy,
-            "confusion": matrix.tolist(),
-        }
-        bars += [
-            {"class": f"{split}: {name}", "iou": iou}
-            for name, iou in zip(names, scores.iou, strict=True)
-            if iou is not None
-        ]
-        absent = scores.iou.count(None)
-        print(
-            f"{split}: mIoU {scores.miou:.1f}, mAcc {scores.macc:.1f}, pixel accuracy "
-            f"{scores.pixel_accuracy:.1f} on {len(frames)} {kind}"
-            + (f" ({absent} of {len(names)} classes are absent from the labels)" if absent else "")
+    metrics, classes, frames = {}, {}, {}
+    for split in (split for split in manifest.splits if split in settings.splits):
+        tally = evaluate(
+            segmenter, ShardReader(results.shards, split), settings, title=f"evaluate {split}"
         )
+        metrics[split] = tally.headline() | common
+        classes[split], frames[split] = tally.by_class(names), tally.by_frame()
+        print(f"{split}: {_sentence(metrics[split], len(names))}")
     if not metrics:
         print("Nothing was scored: the data has none of the splits in evaluate.splits.")
+    bars = [
+        {"class": f"{split}: {name}", "iou": iou}
+        for split, table in classes.items()
+        for name, iou in zip(names, table["iou"], strict=True)
+        if iou is not None
+    ]
     write_json(results.metrics, metrics)
     write_json(results.classes, classes)
+    write_json(results.frames, frames)
     write_json(results.plot("iou"), bars)
+
+
+def _sentence(scores: dict[str, Any], classes: int) -> str:
+    kind = "generated scenes" if scores["generated_scenes"] else "frames"
+    absent = scores["absent_classes"]
+    return (
+        "mIoU {miou:.1f} (95%: {miou_low:.1f} to {miou_high:.1f}), mAcc {macc:.1f}, "
+        "pixel accuracy {pixel_accuracy:.1f} on {frames} {kind}, {protocol}"
+    ).format(kind=kind, **scores) + (
+        f" ({absent} of {classes} classes are absent from the labels)" if absent else ""
+    )

@@ -1,12 +1,17 @@
 """LRFNet's first step: weighted cross entropy alone."""
 
+from pipeline.project import write_json
 from pipeline.stages import Stage
-from pipeline.training import train_and_record
+from pipeline.training import CURVES, train_and_record
 
 
 def run(stage: Stage) -> None:
-    experiment = stage.experiment
-    assert experiment.pretrain
-    train_and_record(
-        stage, "pretrain", stage.results.pretrain, experiment.pretrain, experiment.pretrain_loss
-    )
+    if stage.experiment.guided:
+        train_and_record(stage, "pretrain")
+        return
+    # DVC wants every output, also of a stage that has nothing to do.
+    reason = "Without label guidance there is no first step."
+    write_json(stage.results.pretrain.folder / "skipped.json", reason)
+    for plot in CURVES:
+        write_json(stage.results.plot(f"pretrain_{plot}"), [])
+    print(reason)

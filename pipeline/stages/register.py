@@ -1,7 +1,6 @@
 """Brings MLflow up to date with an experiment's results. Doing it twice changes nothing."""
 
-import json
-
+from pipeline.project import read_json
 from pipeline.record import RunRecord
 from pipeline.registry import CHALLENGER, register
 from pipeline.stages import Stage
@@ -11,14 +10,14 @@ from pipeline.tracking import Tracker
 def run(stage: Stage) -> None:
     results, name = stage.results, stage.experiment.name
     record = RunRecord.read(results.run)
-    metrics, classes = (
-        json.loads(path.read_bytes()) for path in (results.metrics, results.classes)
-    )
-    tracker = Tracker(stage.project, stage.mlflow)
-    if stage.experiment.pretrain and results.pretrain.run.is_file():
+    metrics, classes = read_json(results.metrics), read_json(results.classes)
+    tracker = Tracker(stage.project, stage.params.mlflow)
+    if results.pretrain.run.is_file():
         tracker.restore(RunRecord.read(results.pretrain.run))
     run_id = tracker.restore(record)
     tracker.log_scores(run_id, metrics, classes)
+    if results.report.is_file():
+        tracker.client.log_artifact(run_id, str(results.report))
     if stage.project.root != stage.project.home:
         print("Logged. A trial in a temporary copy is registered once it is applied.")
         return

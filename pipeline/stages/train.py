@@ -6,9 +6,6 @@ from rgbx.training.job import AttentionMeans
 
 
 def run(stage: Stage) -> None:
-    experiment = stage.experiment
-    mean_weights = None
-    if experiment.pretrain:
-        means = AttentionMeans.read(stage.results.mean_weights)
-        mean_weights = [means.spatial, means.context]
-    train_and_record(stage, "train", stage.results, experiment.train, experiment.loss, mean_weights)
+    guided = stage.experiment.guided
+    means = AttentionMeans.read(stage.results.mean_weights).rows() if guided else None
+    train_and_record(stage, "train", means)

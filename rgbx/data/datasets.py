@@ -12,11 +12,14 @@ class Dataset(NamedTuple):
     zero_is_missing: bool
     source: str
     """Where to get it."""
+    official_frames: tuple[tuple[str, int], ...]
     size: tuple[int, int] | None = None
     """The height and width at which it is trained and scored, if not the frames' own."""
     video: bool = False
     """Whether names are a recording and a frame number."""
     has_lists: bool = True
+    subsets: tuple[tuple[str, str], ...] = ()
+    """The last letter of a frame's name, and the subset that is also scored by itself."""
 
 
 def _with_background(colours: dict[str, list[int]]) -> LabelScheme:
@@ -64,6 +67,8 @@ DATASETS = {
         "thermal",
         zero_is_missing=False,
         source="ir_seg_dataset, linked from https://github.com/haqishen/MFNet-pytorch",
+        official_frames=(("train", 784), ("test", 393)),
+        subsets=(("D", "day"), ("N", "night")),
     ),
     "pst900": Dataset(
         _with_background(
@@ -79,6 +84,7 @@ DATASETS = {
         zero_is_missing=True,
         source="PST900_RGBT_Dataset, linked from "
         "https://github.com/ShreyasSkandanS/pst900_thermal_rgb",
+        official_frames=(("train", 597), ("test", 288)),
         size=(640, 1280),
         video=True,
         has_lists=False,
@@ -89,11 +95,17 @@ DATASETS = {
         zero_is_missing=True,
         source="nyu_depth_v2_labeled.mat, splits.mat and classMapping40.mat, "
         "which `rgbx download nyuv2 FOLDER` fetches",
+        official_frames=(("train", 795), ("test", 654)),
     ),
     "sunrgbd": Dataset(
         _with_void(_INDOOR_CLASSES),
         "depth",
         zero_is_missing=True,
         source="SUNRGBD.zip and SUNRGBDtoolbox.zip, which `rgbx download sunrgbd FOLDER` fetches",
+        official_frames=(("train", 5285), ("test", 5050)),
     ),
 }
+
+
+def subset_of(dataset: str | None, frame_name: str) -> str | None:
+    return dict(DATASETS[dataset].subsets).get(frame_name[-1:]) if dataset else None

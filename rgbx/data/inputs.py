@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from rgbx.data.sensor import Sensor
+from rgbx.data.sensor import Homography, Sensor
 from rgbx.schema import Schema
 
 Size = tuple[int, int]
@@ -39,17 +39,23 @@ class InputSpec(Schema):
 
 def align(sensor: Sensor, x: np.ndarray, rgb_size: Size, size: Size) -> np.ndarray:
     """The second image's readings on the RGB image's grid, at `size`: (h, w, C)."""
-    readings = sensor.readings(x)
-    if sensor.homography is None and readings.shape[:2] == size:
+    return resize_readings(sensor.readings(x), size, sensor.homography, rgb_size)
+
+
+def resize_readings(
+    readings: np.ndarray, size: Size, homography: Homography | None = None, onto: Size = (0, 0)
+) -> np.ndarray:
+    """To (h, w, C). A homography first maps them onto an image of the size `onto`."""
+    if homography is None and readings.shape[:2] == size:
         return np.atleast_3d(readings)
 
     def move(plane: np.ndarray) -> np.ndarray:
-        if sensor.homography is not None:
-            plane = cv2.warpPerspective(plane, np.array(sensor.homography), rgb_size[::-1])
+        if homography is not None:
+            plane = cv2.warpPerspective(plane, np.array(homography), onto[::-1])
         return np.atleast_3d(resize(plane, size))
 
     missing = np.isnan(readings)
-    if sensor.homography is None and not missing.any():
+    if homography is None and not missing.any():
         return move(readings)
     # Averaging over present readings only keeps a hole from pulling its rim towards zero.
     present = move((~missing).astype(np.float32))

@@ -1,20 +1,76 @@
 """Scoring a stored model on a prepared split, through the code that users predict with."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from rgbx.data.shards import ShardReader
+import numpy as np
+import torch
+
+from rgbx.data.datasets import subset_of
+from rgbx.data.inputs import resize_label
+from rgbx.data.shards import Frame, ShardReader
+from rgbx.data.tensors import to_tensor
+from rgbx.evaluation.attention import attention_moments
+from rgbx.evaluation.faults import faulty_pairs
 from rgbx.evaluation.metrics import confusion
+from rgbx.evaluation.settings import EvaluateSettings
+from rgbx.evaluation.tally import FAULT, Tally
 from rgbx.inference.segmenter import Segmenter
+from rgbx.models.base import best_class, upsample
 from rgbx.parallel import ordered_map
 from rgbx.progress import progress
 
+PLAIN = EvaluateSettings(robustness_frames=0)
 
-def evaluate(segmenter: Segmenter, frames: ShardReader, title: str) -> np.ndarray:
-    """The confusion matrix of every frame, once, at the size of its prepared label."""
-    classes = len(segmenter.classes)
-    matrix = np.zeros((classes, classes), np.int64)
-    decoded = ordered_map(frames.__getitem__, range(len(frames)))
-    for frame in progress(decoded, len(frames), title):
-        prediction = segmenter.class_indices(frame.rgb, frame.x, frame.label.shape)
-        matrix += confusion(frame.label, prediction, classes)
-    return matrix
+
+def evaluate(
+    segmenter: Segmenter,
+    frames: ShardReader,
+    settings: EvaluateSettings = PLAIN,
+    positions: Sequence[int] | None = None,
+    title: str = "evaluate",
+) -> Tally:
+    """Count the frames at `positions`, or all, each once and at the size of its prepared label."""
+    positions = range(len(frames)) if positions is None else positions
+    limit = settings.robustness_frames
+    wanted = len(frames) if limit is None else min(limit, len(frames))
+    with_faults = {i * len(frames) // wanted for i in range(wanted)}
+    config, classes, tally = segmenter.config, len(segmenter.classes), Tally()
+    decoded = progress(ordered_map(frames.__getitem__, positions), len(positions), title)
+    for position, frame in zip(positions, decoded, strict=True):
+        size = frame.label.shape
+        working = config.inputs.resample(frame.rgb, frame.x, config.scale)
+        heads = segmenter.heads(*working)
+        plain = confusion(frame.label, best_class(heads.logits, size)[0], classes)
+        matrix = plain
+        if not settings.plain:
+            matrix = confusion(frame.label, protocol_mask(segmenter, frame, settings), classes)
+        tally.add_frame(
+            position, frame.name, matrix, subset_of(frames.manifest.dataset, frame.name)
+        )
+        label = to_tensor(resize_label(frame.label, working[0].shape[:2]), segmenter.device)
+        moments = attention_moments(heads.attention, label[None], classes)
+        tally.add_attention(zip(segmenter.network.attention_maps, moments, strict=True))
+        if position in with_faults:
+            tally.add(FAULT + "intact", plain)
+            for fault, *pair in faulty_pairs(frame, config.inputs, config.scale):
+                mask = best_class(segmenter.heads(*pair).logits, size)[0]
+                tally.add(FAULT + fault, confusion(frame.label, mask, classes))
+    return tally
+
+
+@torch.inference_mode()
+def protocol_mask(segmenter: Segmenter, frame: Frame, settings: EvaluateSettings) -> np.ndarray:
+    """Class indices at the label's size, from the probabilities summed over scales and flips."""
+    config, size = segmenter.config, frame.label.shape
+    if settings.plain:
+        return segmenter.class_indices(frame.rgb, frame.x, size)
+    total = torch.zeros(*size, len(segmenter.classes), device=segmenter.device)
+    for scale in settings.scales:
+        rgb, x = config.inputs.resample(frame.rgb, frame.x, config.scale * scale)
+        views = [segmenter.heads(rgb, x).logits]
+        if settings.flip:
+            views.append(segmenter.heads(rgb[:, ::-1], x[:, ::-1]).logits.flip(-1))
+        for logits in views:
+            enlarged = upsample(logits.contiguous(memory_format=torch.channels_last), size)
+            total += enlarged[0].permute(1, 2, 0).softmax(-1)
+    return total.max(-1).indices.byte().cpu().numpy()

@@ -6,6 +6,8 @@ import numpy as np
 
 from rgbx.data.labels import IGNORE
 
+RESAMPLES = 1000
+
 
 class Scores(NamedTuple):
     """Means run over the classes in the labels, so a stray pixel cannot change the denominator."""
@@ -31,10 +33,34 @@ def confusion(label: np.ndarray, prediction: np.ndarray, classes: int) -> np.nda
     return counts[: classes * classes].reshape(classes, classes)
 
 
+def class_counts(matrix: np.ndarray) -> np.ndarray:
+    """(3, classes): correct, labelled and predicted pixels. A further column holds "no class"."""
+    return np.stack([np.diag(matrix), matrix.sum(1), matrix.sum(0)[: len(matrix)]])
+
+
+def mean_iou(counts: np.ndarray) -> np.ndarray:
+    """Of `class_counts` (..., 3, classes), over the classes that are labelled."""
+    return _iou(counts).sum(-1) / (counts[..., 1, :] > 0).sum(-1)
+
+
+def bootstrap_interval(frame_counts: np.ndarray) -> tuple[float, float]:
+    """The middle 95% of mIoU over splits drawn from these (frames, 3, classes) with replacement."""
+    labelled = frame_counts[frame_counts[:, 1].any(1)]
+    frames, random = len(labelled), np.random.default_rng(0)
+    flat = labelled.reshape(frames, -1).astype(np.float64)
+    totals = [
+        np.bincount(random.integers(frames, size=frames), minlength=frames) @ flat
+        for _ in range(RESAMPLES)
+    ]
+    low, high = np.percentile(mean_iou(np.reshape(totals, (RESAMPLES, 3, -1))), [2.5, 97.5])
+    return float(low), float(high)
+
+
 def score(matrix: np.ndarray) -> Scores:
-    correct, labelled, predicted = np.diag(matrix), matrix.sum(1), matrix.sum(0)
+    counts = class_counts(matrix)
+    correct, labelled, _ = counts
     present = labelled > 0
-    iou = 100 * correct / np.maximum(labelled + predicted - correct, 1)
+    iou = _iou(counts)
     accuracy = 100 * correct / np.maximum(labelled, 1)
 
     def by_class(values: np.ndarray) -> list[float | None]:
@@ -43,7 +69,7 @@ def score(matrix: np.ndarray) -> Scores:
         ]
 
     return Scores(
-        miou=float(iou[present].mean()),
+        miou=float(mean_iou(counts)),
         macc=float(accuracy[present].mean()),
         pixel_accuracy=float(100 * correct.sum() / labelled.sum()),
         miou_absent_as_zero=float(iou.mean()),
@@ -51,3 +77,8 @@ def score(matrix: np.ndarray) -> Scores:
         iou=by_class(iou),
         accuracy=by_class(accuracy),
     )
+
+
+def _iou(counts: np.ndarray) -> np.ndarray:
+    correct, labelled, predicted = np.moveaxis(counts, -2, 0)
+    return 100 * correct / np.maximum(labelled + predicted - correct, 1)

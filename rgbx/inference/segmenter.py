@@ -15,7 +15,7 @@ from rgbx.errors import RgbxError
 from rgbx.hardware import choose_device
 from rgbx.inference.stored import ModelConfig, load_model
 from rgbx.inference.units import interpret
-from rgbx.models.base import FusionNetwork, best_class
+from rgbx.models.base import FusionNetwork, Heads, best_class
 
 ImageLike = np.ndarray | str | os.PathLike[str]
 
@@ -54,14 +54,18 @@ class Segmenter:
         indices = self.class_indices(rgb_pixels, x_pixels, rgb_pixels.shape[:2], inputs)
         return self.config.labels.to_ids(indices)
 
-    @torch.inference_mode()
     def class_indices(
         self, rgb: np.ndarray, x: np.ndarray, size: Size, inputs: InputSpec | None = None
     ) -> np.ndarray:
         """uint8 class indices at `size`, for a pair that is stored as the training frames were."""
         working = (inputs or self.config.inputs).resample(rgb, x, self.config.scale)
-        batch = self._normalise(*(to_tensor(image, self.device)[None] for image in working))
-        return best_class(self.network.heads(*batch).logits, size)[0]
+        return best_class(self.heads(*working).logits, size)[0]
+
+    @torch.inference_mode()
+    def heads(self, rgb: np.ndarray, readings: np.ndarray) -> Heads:
+        """The network's outputs for one pair from `InputSpec.resample`."""
+        batch = (to_tensor(image, self.device)[None] for image in (rgb, readings))
+        return self.network.heads(*self._normalise(*batch))
 
 
 def load(folder: str | os.PathLike[str], device: str = "auto") -> Segmenter:

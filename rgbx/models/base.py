@@ -15,11 +15,13 @@ class Heads(NamedTuple):
     logits: Tensor
     auxiliary_logits: tuple[Tensor, ...] = ()
     attention: tuple[Tensor, ...] = ()
-    """LRFNet's maps W, (N, 1, h, w) in 0..1: spatial path, then context path."""
+    """LRFNet's maps W, (N, 1, h, w) in 0..1, in the order of `attention_maps`."""
 
 
 class FusionNetwork(nn.Module):
     """Takes normalised RGB (N, 3, H, W) and a normalised second image (N, 1, H, W)."""
+
+    attention_maps: tuple[str, ...] = ()
 
     def heads(self, rgb: Tensor, x: Tensor) -> Heads:
         raise NotImplementedError

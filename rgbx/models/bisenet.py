@@ -8,11 +8,11 @@ from rgbx.models.backbone import Backbone
 from rgbx.models.base import conv_block, global_mean
 
 
-def spatial_path(width: int) -> nn.Sequential:
-    """Three channels to `width` channels of detail at 1/8."""
+def spatial_path(width: int, in_channels: int = 3) -> nn.Sequential:
+    """An image to `width` channels of detail at 1/8."""
     inner = width // 2
     return nn.Sequential(
-        conv_block(3, inner, 7, stride=2),
+        conv_block(in_channels, inner, 7, stride=2),
         conv_block(inner, inner, 3, stride=2),
         conv_block(inner, inner, 3, stride=2),
         conv_block(inner, width, 1),
@@ -31,7 +31,7 @@ class ChannelGate(nn.Module):
 
 
 class ContextPath(nn.Module):
-    """Three channels to `width` channels of context at 1/8."""
+    """An image to `width` channels of context at 1/8."""
 
     def __init__(self, backbone: Backbone, width: int) -> None:
         super().__init__()
@@ -53,9 +53,9 @@ class ContextPath(nn.Module):
 class FeatureFusion(nn.Module):
     """FFM: joins detail and context into `channels` channels."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, in_channels: int, channels: int) -> None:
         super().__init__()
-        self.mix = conv_block(channels, channels, 1)
+        self.mix = conv_block(in_channels, channels, 1)
         self.gate = ChannelGate(channels)
 
     def forward(self, detail: Tensor, context: Tensor) -> Tensor:

@@ -57,6 +57,10 @@ class Architecture(Schema):
             raise RgbxError(f"{name!r} is not a model. {suggest(name, MODELS)}")
         return name
 
+    @property
+    def attention_maps(self) -> tuple[str, ...]:
+        return MODELS[self.name].settings(**self.settings).attention_maps
+
     def build(self, num_classes: int, x_channels: int, pretrained: "Pretrained") -> "FusionNetwork":
         model = MODELS[self.name]
         network = getattr(import_module(model.module), model.network)

@@ -39,24 +39,36 @@ class ContextPooling(nn.Module):
         super().__init__()
         self.masks = nn.Conv2d(channels, contexts, 1, bias=False)
 
+    def weights(self, features: Tensor) -> Tensor:
+        """The masks (N, K, H * W). Each sums to 1."""
+        return self.masks(features).flatten(2).float().softmax(-1)
+
     def forward(self, features: Tensor) -> Tensor:
-        masks = self.masks(features).flatten(2).float().softmax(-1)
-        return masks.to(features.dtype) @ features.flatten(2).mT
+        return self.weights(features).to(features.dtype) @ features.flatten(2).mT
 
 
 class GlobalContextFusion(nn.Module):
-    """G-CFM: every RGB position attends to the 2K contexts of both modalities."""
+    """G-CFM: every RGB position attends to the 2K contexts of both modalities.
 
-    def __init__(self, channels: int, contexts: int) -> None:
+    With the `source` rgb (var1) or sum (var2), that one map attends to K contexts of its own.
+    """
+
+    def __init__(self, channels: int, contexts: int, source: str = "both") -> None:
         super().__init__()
+        self.source = source
         self.rgb_pooling = ContextPooling(channels, contexts)
-        self.x_pooling = ContextPooling(channels, contexts)
+        if source == "both":
+            self.x_pooling = ContextPooling(channels, contexts)
         self.query = nn.Conv2d(channels, channels // 4, 1)
         self.key = nn.Linear(channels, channels // 4, bias=False)
         self.value = nn.Linear(channels, channels)
 
     def forward(self, rgb: Tensor, x: Tensor) -> Tensor:
-        contexts = torch.cat([self.rgb_pooling(rgb), self.x_pooling(x)], 1)
+        if self.source == "sum":
+            rgb = rgb + x
+        contexts = self.rgb_pooling(rgb)
+        if self.source == "both":
+            contexts = torch.cat([contexts, self.x_pooling(x)], 1)
         queries, keys = self.query(rgb).flatten(2).mT, self.key(contexts)
         # The logits are unscaled, so half precision would overflow or round them coarsely.
         with torch.autocast("cuda" if rgb.is_cuda else "cpu", enabled=False):

@@ -13,7 +13,10 @@ from rgbx.models.settings import GLPNetSettings
 
 
 class Decoder(nn.Module):
-    """FPN-like: merges the fused features with those of stage 2, then stage 1."""
+    """FPN-like: merges the fused features with those of stage 2, then stage 1.
+
+    Without skip channels it is the classifier alone.
+    """
 
     def __init__(self, skip_channels: Sequence[int], width: int, num_classes: int) -> None:
         super().__init__()
@@ -24,7 +27,7 @@ class Decoder(nn.Module):
 
     def forward(self, features: Tensor, skips: Sequence[Tensor]) -> Heads:
         auxiliary_logits = []
-        for level, skip in enumerate(skips):
+        for level, skip in enumerate(skips[: len(self.merge)]):
             if self.training:
                 auxiliary_logits.append(self.auxiliary[level](features))
             features = upsample(features, skip.shape[-2:]) + self.reduce[level](skip)
@@ -42,23 +45,42 @@ class GLPNet(FusionNetwork):
         chosen = GLPNetSettings(**settings)
         self.rgb_stream = Backbone(chosen.backbone, pretrained, 3, chosen.output_stride)
         self.x_stream = Backbone(chosen.backbone, pretrained, x_channels, chosen.output_stride)
-        for stream in (self.rgb_stream, self.x_stream):
-            _dilate(stream.stages[-1], chosen.multi_grid)
-        stage_1, stage_2, _, deepest = self.rgb_stream.channels
-        self.local_fusion = LocalContextFusion(deepest)
-        self.global_fusion = GlobalContextFusion(deepest, chosen.contexts)
-        self.mix = conv_block(2 * deepest, chosen.width, 3)
-        self.decoder = Decoder([stage_2, stage_1], chosen.width, num_classes)
+        if chosen.multi_grid:
+            for stream in (self.rgb_stream, self.x_stream):
+                _dilate(stream.stages[3], chosen.multi_grid)
+        channels = self.rgb_stream.channels
+        stage_1, stage_2, _, deepest = channels
+        self.early_alignment = nn.ModuleDict(
+            {
+                str(s): LocalContextFusion(channels[s - 1])
+                for s in (1, 2, 3)
+                if s in chosen.lcfm_stages
+            }
+        )
+        self.local_fusion = LocalContextFusion(deepest) if 4 in chosen.lcfm_stages else None
+        self.global_fusion = None
+        if chosen.gcfm != "none":
+            self.global_fusion = GlobalContextFusion(deepest, chosen.contexts, chosen.gcfm)
+        if chosen.gcfm == "rgb" and not self.local_fusion:  # nothing reads this stage
+            self.x_stream.stages[3] = nn.Identity()
+        branches = 2 if self.local_fusion and self.global_fusion else 1
+        self.mix = conv_block(branches * deepest, chosen.width, 3)
+        skip_channels = [stage_2, stage_1] if chosen.decoder else []
+        self.decoder = Decoder(skip_channels, chosen.width, num_classes)
 
     def heads(self, rgb: Tensor, x: Tensor) -> Heads:
         skips = []
-        for stage in range(3):
-            x = self.x_stream.stages[stage](x)
-            rgb = self.rgb_stream.stages[stage](rgb) + x
+        for index, stage in enumerate("123"):
+            x = self.x_stream.stages[index](x)
+            rgb = self.rgb_stream.stages[index](rgb)
+            rgb = self.early_alignment[stage](rgb, x) if stage in self.early_alignment else rgb + x
             skips.append(rgb)
         rgb, x = self.rgb_stream.stages[3](rgb), self.x_stream.stages[3](x)
-        fused = self.mix(torch.cat([self.local_fusion(rgb, x), self.global_fusion(rgb, x)], 1))
-        return self.decoder(fused, [skips[1], skips[0]])
+        branches = [
+            fuse(rgb, x) for fuse in (self.local_fusion, self.global_fusion) if fuse is not None
+        ]
+        fused = torch.cat(branches, 1) if branches else rgb + x
+        return self.decoder(self.mix(fused), [skips[1], skips[0]])
 
 
 def _dilate(stage: nn.Module, multi_grid: Sequence[int]) -> None:

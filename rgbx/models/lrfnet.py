@@ -15,6 +15,11 @@ HIDDEN_CHANNELS = 8
 LEAK = 0.2
 
 
+class Concatenation(nn.Module):
+    def forward(self, rgb: Tensor, x: Tensor) -> Tensor:
+        return torch.cat([rgb, x], 1)
+
+
 class FeatureEnhancement(nn.Module):
     """FEM, eqs. 1 and 2."""
 
@@ -37,11 +42,11 @@ class FeatureEnhancement(nn.Module):
 class LabelGuidedFusion(nn.Module):
     """LFM, eqs. 3 and 4. Returns the fused features and W, the share of RGB in them."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, fem: bool = True) -> None:
         super().__init__()
-        self.enhance = FeatureEnhancement(width)
+        self.enhance = FeatureEnhancement(width) if fem else Concatenation()
         self.attend = nn.Sequential(
-            nn.Conv2d(ENHANCED_CHANNELS, HIDDEN_CHANNELS, 1, bias=False),
+            nn.Conv2d(ENHANCED_CHANNELS if fem else 2 * width, HIDDEN_CHANNELS, 1, bias=False),
             nn.Conv2d(HIDDEN_CHANNELS, 1, 1, bias=False),
         )
 
@@ -60,21 +65,49 @@ class LRFNet(FusionNetwork):
         if x_channels not in (1, 3):
             raise ValueError(f"x_channels must be 1 or 3, not {x_channels}")
         chosen = LRFNetSettings(**settings)
-        width = chosen.width
-        self.rgb_spatial = spatial_path(width)
-        self.x_spatial = spatial_path(width)
-        self.rgb_context = ContextPath(Backbone(chosen.backbone, pretrained), width)
-        self.x_context = ContextPath(Backbone(chosen.backbone, pretrained), width)
-        self.spatial_fusion = LabelGuidedFusion(width)
-        self.context_fusion = LabelGuidedFusion(width)
-        self.path_fusion = FeatureFusion(2 * width)
+        width, fusion = chosen.width, chosen.fusion
+        self.fusion, self.attention_maps = fusion, chosen.attention_maps
+        two_streams = fusion not in ("stacked_input", "rgb_only")
+        channels = 3 + x_channels if fusion == "stacked_input" else 3
+        self.rgb_spatial = spatial_path(width, channels)
+        if two_streams:
+            self.x_spatial = spatial_path(width)
+        self.rgb_context = ContextPath(Backbone(chosen.backbone, pretrained, channels), width)
+        if two_streams:
+            self.x_context = ContextPath(Backbone(chosen.backbone, pretrained), width)
+        if fusion == "lfm":
+            self.spatial_fusion = LabelGuidedFusion(width, chosen.fem)
+            self.context_fusion = LabelGuidedFusion(width, chosen.fem)
+        self.path_fusion = FeatureFusion((4 if fusion == "concatenation" else 2) * width, 2 * width)
+        if fusion == "lfm_after_ffm":
+            self.x_path_fusion = FeatureFusion(2 * width, 2 * width)
+            self.late_fusion = LabelGuidedFusion(2 * width, chosen.fem)
         self.head = nn.Sequential(
             conv_block(2 * width, 2 * width, 3), nn.Conv2d(2 * width, num_classes, 1)
         )
 
     def heads(self, rgb: Tensor, x: Tensor) -> Heads:
+        features, attention = self._fuse(rgb, x)
+        return Heads(self.head(features), attention=attention)
+
+    def _fuse(self, rgb: Tensor, x: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+        if self.fusion == "stacked_input":
+            rgb = torch.cat([rgb, x], 1)
+        detail, context = self.rgb_spatial(rgb), self.rgb_context(rgb)
+        if self.fusion in ("stacked_input", "rgb_only"):
+            return self.path_fusion(detail, context), ()
         x = x.expand(-1, 3, -1, -1)
-        detail, spatial_share = self.spatial_fusion(self.rgb_spatial(rgb), self.x_spatial(x))
-        context, context_share = self.context_fusion(self.rgb_context(rgb), self.x_context(x))
-        logits = self.head(self.path_fusion(detail, context))
-        return Heads(logits, attention=(spatial_share, context_share))
+        x_detail, x_context = self.x_spatial(x), self.x_context(x)
+        if self.fusion == "lfm":
+            detail, spatial_share = self.spatial_fusion(detail, x_detail)
+            context, context_share = self.context_fusion(context, x_context)
+            return self.path_fusion(detail, context), (spatial_share, context_share)
+        if self.fusion == "lfm_after_ffm":
+            features, share = self.late_fusion(
+                self.path_fusion(detail, context), self.x_path_fusion(x_detail, x_context)
+            )
+            return features, (share,)
+        if self.fusion == "addition":
+            return self.path_fusion(detail + x_detail, context + x_context), ()
+        joined = torch.cat([detail, x_detail], 1), torch.cat([context, x_context], 1)
+        return self.path_fusion(*joined), ()

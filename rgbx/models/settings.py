@@ -15,11 +15,26 @@ class NetworkSettings(Schema):
     backbone: str
     """A timm ResNet, with the tag of its ImageNet weights."""
 
+    @property
+    def attention_maps(self) -> tuple[str, ...]:
+        """The names of the maps W that label guidance can act on."""
+        return ()
+
 
 class LRFNetSettings(NetworkSettings):
     backbone: str = "resnet18.tv_in1k"
     width: Width = 128
     """Channels of each path. The spatial path has half of it inside, and the head twice."""
+    fusion: Literal[
+        "lfm", "lfm_after_ffm", "addition", "concatenation", "stacked_input", "rgb_only"
+    ] = "lfm"
+    """Where and how the two images meet. The last two are one BiSeNet."""
+    fem: bool = True
+    """Whether an LFM computes W from enhanced features (eqs. 1 and 2)."""
+
+    @property
+    def attention_maps(self) -> tuple[str, ...]:
+        return {"lfm": ("spatial", "context"), "lfm_after_ffm": ("fused",)}.get(self.fusion, ())
 
 
 class GLPNetSettings(NetworkSettings):
@@ -29,5 +44,10 @@ class GLPNetSettings(NetworkSettings):
     contexts: int = Field(15, ge=1, le=1024)
     """K, the number of G-CFM pooling masks for each modality."""
     output_stride: Literal[16, 32] = 16
-    multi_grid: list[Annotated[int, Field(ge=1)]] = Field([2, 4, 8], min_length=1)
-    """Dilation of each block of stage 4. The last one also serves any further blocks."""
+    multi_grid: list[Annotated[int, Field(ge=1)]] | None = Field([2, 4, 8], min_length=1)
+    """Dilation of each block of stage 4; the last serves any further ones. Null: the ResNet's."""
+    lcfm_stages: list[Annotated[int, Field(ge=1, le=4)]] = [4]
+    """The stages after which L-CFM takes the place of addition."""
+    gcfm: Literal["both", "rgb", "sum", "none"] = "both"
+    """What G-CFM pools its contexts from: `rgb` is the paper's var1, and `sum` its var2."""
+    decoder: bool = True

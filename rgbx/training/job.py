@@ -30,8 +30,13 @@ class Progress(NamedTuple):
 
 
 class AttentionMeans(Document):
-    """Eq. 5 for each class: RGB's mean share in each path. Null for a class with no pixels."""
+    """Eq. 5 for each class: RGB's mean share in each map. Null for a class with no pixels."""
 
     classes: list[str]
-    spatial: list[float | None]
-    context: list[float | None]
+    spatial: list[float | None] | None = None
+    context: list[float | None] | None = None
+    fused: list[float | None] | None = None
+    """Of the one LFM after the FFMs, in place of the other two."""
+
+    def rows(self) -> list[list[float | None]] | None:
+        return [row for row in (self.spatial, self.context, self.fused) if row] or None

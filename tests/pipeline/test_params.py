@@ -51,7 +51,7 @@ def params(*assignments, experiment="demo_lrfnet"):
 )
 def test_a_fault_is_named_with_the_nearest_valid_setting(assignment, message):
     with pytest.raises(RgbxError) as caught:
-        check_backbones(params(assignment))
+        check_backbones(params(assignment).experiments.values())
     assert message in str(caught.value)
 
 

@@ -1,0 +1,32 @@
+"""The commands, by topic. Each imports what it needs when it runs, so `--help` answers at once."""
+
+import argparse
+from collections.abc import Callable
+
+Command = Callable[[argparse.Namespace], int | None]
+AddCommand = Callable[[Command], argparse.ArgumentParser]
+"""Names a command after its function, and returns the parser for its arguments."""
+
+
+def add_set_option(parser: argparse.ArgumentParser, example: str) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help=f"a setting, such as {example}; may be repeated",
+    )
+
+
+def add_dataset_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--dataset",
+        metavar="NAME",
+        help="mfnet, pst900, nyuv2 or sunrgbd; without it, your own data",
+    )
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) <= 10_000:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 10,000")
+    return int(text)

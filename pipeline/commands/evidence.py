@@ -1,0 +1,98 @@
+"""Commands that measure and show: score, table and report."""
+
+import argparse
+from pathlib import Path
+
+from pipeline.commands import AddCommand, add_dataset_option, add_set_option, positive
+from pipeline.project import Project
+from rgbx.errors import RgbxError, suggest
+
+
+def add_commands(command: AddCommand) -> None:
+    score = command(_score)
+    score.add_argument("predictions", type=Path, metavar="PREDICTIONS", help="a folder or zip file")
+    score.add_argument("labels", type=Path, metavar="LABELS", help="label files of the same names")
+    add_dataset_option(score)
+    score.add_argument("--experiment", metavar="NAME", help="take the classes from params.yaml")
+    add_set_option(score, "'data.classes=[road, person]'")
+    score.add_argument("--list", type=Path, metavar="FILE", help="score the frames that it names")
+    score.add_argument(
+        "--indices",
+        action="store_true",
+        help="the masks count the classes from 0, unlike the labels",
+    )
+    score.add_argument("--json", action="store_true", help="print JSON")
+
+    table = command(_table)
+    table.add_argument("table", nargs="?", metavar="TABLE", help="without it, list the tables")
+    table.add_argument(
+        "--experiment", metavar="NAME", help="the one that the rows vary; default: the paper's"
+    )
+    table.add_argument("--seeds", type=positive, default=1, metavar="N", help="runs for each row")
+    table.add_argument("--split", choices=("val", "test"), help="default: test, if it is evaluated")
+    add_set_option(table, "train.epochs=1")
+
+    report = command(_report)
+    report.add_argument(
+        "experiments", nargs="+", metavar="EXPERIMENT", help="a name, or a folder of results"
+    )
+    report.add_argument(
+        "--out", type=Path, metavar="FILE.html", help="default: results/comparison.html"
+    )
+
+
+def _score(options: argparse.Namespace) -> None:
+    """Score anyone's masks against label files."""
+    from pipeline.score import run_score
+
+    run_score(options)
+
+
+def _table(options: argparse.Namespace) -> None:
+    """Train and score a table of either paper, and print it beside the published figures."""
+    from pipeline.assignments import parse_assignments
+    from pipeline.params import check_backbones, read_params
+    from pipeline.tables import render
+    from pipeline.tables.build import build_table
+    from pipeline.tables.published import tables
+    from pipeline.variants import Variants
+
+    if not options.table:
+        print("\n".join(f"{name:<17}{table.title}" for name, table in tables().items()))
+        return
+    if options.table not in tables():
+        raise RgbxError(f"There is no table {options.table!r}. {suggest(options.table, tables())}")
+    table, project = tables()[options.table], Project.here()
+    params = read_params(project.params)
+    base = params.experiment(options.experiment or f"paper_{table.dataset}")
+    absent = base.data.path and not project.locate(base.data.path).exists()
+    if absent and not options.experiment and not project.results(base.name).shards.exists():
+        raise RgbxError(
+            f"{table.name} varies {base.name}, whose data is not at {base.data.path}. "
+            f"Put it there, or vary another experiment, as with --experiment demo_{table.model}."
+        )
+    base = base.varied(parse_assignments(options.set))
+    check_backbones([base])
+    stem = project.root / "tables" / f"{table.name}-{base.name}"
+    variants = Variants(project, params, f"table {stem.name}")
+    with variants.reserved():
+        built = build_table(table, base, variants, options.seeds, options.split)
+    stem.parent.mkdir(exist_ok=True)
+    markdown = render.markdown(built)
+    stem.with_suffix(".md").write_text(markdown, encoding="utf-8")
+    stem.with_suffix(".csv").write_text(render.csv(built), encoding="utf-8-sig")
+    print(f"\n{markdown}\nWritten to {stem.relative_to(project.root)}.md and .csv")
+
+
+def _report(options: argparse.Namespace) -> None:
+    """Show experiments side by side, on the same frames, in one HTML page."""
+    from pipeline.report.page import is_report, write_report
+    from pipeline.report.subject import Subject
+
+    project = Project.here()
+    out = options.out or project.root / "results" / "comparison.html"
+    if out.suffix.lower() not in (".html", ".htm") or (out.exists() and not is_report(out)):
+        raise RgbxError(f"--out {out}: give an .html file that is new, or an earlier report.")
+    subjects = [Subject.find(project, name) for name in dict.fromkeys(options.experiments)]
+    write_report(subjects, out)
+    print(f"Written to {out}")

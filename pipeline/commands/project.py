@@ -1,0 +1,88 @@
+"""Commands for a project and its pipeline: init, settings and stage."""
+
+import argparse
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from pipeline.commands import AddCommand, add_dataset_option, add_set_option
+from pipeline.project import Project
+
+STAGES = (
+    "link",
+    "configure",
+    "prepare",
+    "pretrain",
+    "mean_weights",
+    "train",
+    "evaluate",
+    "report",
+    "register",
+)
+
+
+def add_commands(command: AddCommand) -> None:
+    init = command(_init)
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument(
+        "--data", type=Path, metavar="PATH", help="a folder or zip file; without it, the demos"
+    )
+    init.add_argument(
+        "--model",
+        choices=("lrfnet", "glpnet"),
+        help="default: lrfnet for thermal, glpnet for depth",
+    )
+    init.add_argument(
+        "--recipe", metavar="NAME", help="paper, quick or tuned (the default with --data)"
+    )
+    add_dataset_option(init)
+    add_set_option(init, "train.epochs=1")
+
+    command(_settings).add_argument("experiment", metavar="EXPERIMENT")
+
+    stage = command(_stage)
+    stage.add_argument("stage", choices=STAGES)
+    stage.add_argument("experiment", nargs="?", default="", metavar="EXPERIMENT")
+
+
+def _init(options: argparse.Namespace) -> None:
+    """Make a project in which `dvc repro` runs."""
+    from shlex import quote
+
+    from pipeline.assignments import parse_assignments
+    from pipeline.scaffold import init_project
+
+    overrides = parse_assignments(options.set)
+    names = init_project(
+        options.folder, options.data, options.dataset, options.model, options.recipe, overrides
+    )
+    print(f"Made {options.folder} with {' and '.join(names)}. Look over its params.yaml, then run:")
+    print(f"  cd {quote(str(options.folder))} && dvc repro")
+
+
+def _settings(options: argparse.Namespace) -> None:
+    """Check params.yaml, and print every setting of an experiment."""
+    from ruamel.yaml import YAML
+
+    from pipeline.params import read_params
+
+    yaml = YAML(typ="safe")
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.dump(
+        read_params(Project.here().params).experiment(options.experiment).as_written(), sys.stdout
+    )
+
+
+def _stage(options: argparse.Namespace) -> None:
+    """Run one stage. dvc.yaml calls this."""
+    from pipeline import links
+    from pipeline.stages import configure
+
+    project = Project.here()
+    if options.stage == "link":
+        links.run(project)
+    elif options.stage == "configure":
+        configure.run(project)
+    else:
+        stage = configure.configured(project, options.experiment)
+        import_module(f"pipeline.stages.{options.stage}").run(stage)

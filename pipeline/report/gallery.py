@@ -1,0 +1,141 @@
+"""The frames that a report shows: masks, LRFNet's attention and GLPNet's pooling masks."""
+
+import statistics
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor, nn
+
+from pipeline.report.images import heat, picture
+from pipeline.report.subject import Subject
+from rgbx.data.inputs import resize_label
+from rgbx.data.pictures import overlay, viewable
+from rgbx.data.shards import Frame, ShardReader
+from rgbx.evaluation.evaluate import protocol_mask
+from rgbx.inference.segmenter import Segmenter, load
+from rgbx.models.base import Heads
+from rgbx.models.context_fusion import ContextPooling
+
+TILE_SIDE = 320
+FRAMES_OF_A_KIND = 3
+MASKS_SHOWN = 5
+
+
+class Strip(NamedTuple):
+    """A row of pictures of one frame."""
+
+    frame: str
+    tiles: list[tuple[str, str]]
+    """A caption and a picture."""
+
+
+class Gallery:
+    def __init__(self, subjects: list[Subject], split: str) -> None:
+        self._subjects, self._split = subjects, split
+        # Experiments may read the same files differently, so each has its own shards.
+        self._readers = {s.name: ShardReader(s.results.shards, split) for s in subjects}
+        listed = subjects[0].frames[split]
+        self._scores = {
+            position: [subject.frames[split][position]["miou"] for subject in subjects]
+            for position, frame in enumerate(listed)
+            if frame["miou"] is not None
+        }
+        ranked = sorted(self._scores, key=lambda position: sum(self._scores[position]))
+        # A nearly empty frame scores well and shows nothing.
+        usual = statistics.median_low(listed[position]["classes"] for position in ranked)
+        worst = ranked[: min(FRAMES_OF_A_KIND, len(ranked) // 2)]
+        best = [p for p in reversed(ranked) if listed[p]["classes"] >= usual and p not in worst]
+        self._chosen = {"Worst": worst, "Best": best[:FRAMES_OF_A_KIND]}
+        if subjects[1:]:
+            disputed = sorted(ranked, key=lambda position: -np.ptp(self._scores[position]))
+            self._chosen["Most disputed"] = disputed[:FRAMES_OF_A_KIND]
+        self._examples = sorted(ranked, key=lambda position: -listed[position]["classes"])[:2]
+
+    def masks(self) -> dict[str, list[Strip]]:
+        return {kind: list(map(self._mask_strip, ps)) for kind, ps in self._chosen.items() if ps}
+
+    def attention(self, subject: Subject) -> list[Strip]:
+        """LRFNet's Figure 2. The model of the first step was trained without guidance."""
+        maps = subject.config.architecture.attention_maps
+        if not maps:
+            return []
+        models = {"": subject.segmenter}
+        if subject.first_record:
+            models = {
+                ", before": load(subject.results.pretrain.model),
+                ", after": subject.segmenter,
+            }
+        strips = []
+        for position in self._examples:
+            frame, rgb, tiles = self._inputs(subject, position)
+            heads = {when: _heads(model, frame) for when, model in models.items()}
+            for index, name in enumerate(maps):
+                for when, outputs in heads.items():
+                    share = heat(outputs.attention[index][0, 0].cpu().numpy(), rgb.shape[:2])
+                    tiles.append((f"{name.title()} W{when}", picture(share)))
+            strips.append(Strip(frame.name, tiles))
+        return strips
+
+    def pooling(self, subject: Subject) -> list[Strip]:
+        """GLPNet's Figure 2: for each modality, the masks that are least alike."""
+        strips = []
+        for position in self._examples:
+            frame, rgb, inputs = self._inputs(subject, position)
+            for tile, masks in zip(inputs, _pooling_masks(subject.segmenter, frame), strict=False):
+                tiles = [tile]
+                for index in _unlike(masks.reshape(len(masks), -1)):
+                    colours = heat(masks[index] / masks[index].max(), rgb.shape[:2])
+                    blend = (0.3 * rgb + 0.7 * colours).astype(np.uint8)
+                    tiles.append((f"Mask {index + 1} of {len(masks)}", picture(blend)))
+                strips.append(Strip(frame.name, tiles))
+        return strips
+
+    def _mask_strip(self, position: int) -> Strip:
+        frame, rgb, tiles = self._inputs(self._subjects[0], position)
+        for subject, miou in zip(self._subjects, self._scores[position], strict=True):
+            own = self._readers[subject.name][position]
+            mask = protocol_mask(subject.segmenter, own, subject.protocol(self._split))
+            shown = overlay(rgb, resize_label(mask, rgb.shape[:2]), self._subjects[0].config.labels)
+            tiles.append((f"{subject.name}: mIoU {miou:.1f}", picture(shown)))
+        return Strip(frame.name, tiles)
+
+    def _inputs(
+        self, subject: Subject, position: int
+    ) -> tuple[Frame, np.ndarray, list[tuple[str, str]]]:
+        frame, sensor = self._readers[subject.name][position], subject.config.inputs.sensor
+        rgb, x, _ = viewable(frame, sensor, TILE_SIDE)
+        label = overlay(rgb, resize_label(frame.label, rgb.shape[:2]), subject.config.labels)
+        images = {"RGB": rgb, sensor.kind.title(): x, "Label": label}
+        return frame, rgb, [(caption, picture(image)) for caption, image in images.items()]
+
+
+def _heads(segmenter: Segmenter, frame: Frame) -> Heads:
+    config = segmenter.config
+    return segmenter.heads(*config.inputs.resample(frame.rgb, frame.x, config.scale))
+
+
+def _pooling_masks(segmenter: Segmenter, frame: Frame) -> list[np.ndarray]:
+    """(K, h, w) for RGB, then for the second image, as far as the network pools them."""
+    found = []
+
+    def keep(module: nn.Module, inputs: tuple[Tensor]) -> None:
+        assert isinstance(module, ContextPooling)
+        found.append(module.weights(inputs[0])[0].unflatten(1, inputs[0].shape[2:]).cpu().numpy())
+
+    modules = [m for m in segmenter.network.modules() if isinstance(m, ContextPooling)]
+    hooks = [module.register_forward_pre_hook(keep) for module in modules]
+    if hooks:
+        _heads(segmenter, frame)
+    for hook in hooks:
+        hook.remove()
+    return found
+
+
+def _unlike(masks: np.ndarray) -> list[int]:
+    """Start with the sharpest mask, and add the one farthest from all that are chosen."""
+    chosen = [int(masks.max(1).argmax())]
+    while len(chosen) < min(MASKS_SHOWN, len(masks)):
+        distance = np.abs(masks[:, None] - masks[chosen]).sum(2).min(1)
+        distance[chosen] = -1
+        chosen.append(int(distance.argmax()))
+    return sorted(chosen)

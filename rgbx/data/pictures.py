@@ -1,0 +1,42 @@
+"""Frames and masks as pictures for people."""
+
+import cv2
+import numpy as np
+
+from rgbx.data.inputs import align, resize
+from rgbx.data.labels import IGNORE, LabelScheme
+from rgbx.data.sensor import Sensor
+from rgbx.data.shards import Frame
+
+MISSING_COLOUR = (255, 0, 255)
+
+
+def viewable(frame: Frame, sensor: Sensor, side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """RGB, the second image in grey, and where it has no reading, with a longer side of `side`."""
+    height, width = (max(1, round(n * side / max(frame.label.shape))) for n in frame.label.shape)
+    readings = align(sensor, frame.x, frame.rgb.shape[:2], (height, width))[..., 0]
+    x, missing = np.dstack([stretch(readings)] * 3), np.isnan(readings)
+    x[missing] = MISSING_COLOUR
+    return resize(frame.rgb, (height, width)), x, missing
+
+
+def stretch(readings: np.ndarray) -> np.ndarray:
+    """uint8 over the frame's own range, so that a narrow band of 16 bits is visible."""
+    if np.isnan(readings).all():
+        return np.zeros(readings.shape, np.uint8)
+    low, high = np.nanpercentile(readings, [0.5, 99.5])
+    return np.nan_to_num(255 * (readings - low) / (high - low or 1)).clip(0, 255).astype(np.uint8)
+
+
+def overlay(image: np.ndarray, label: np.ndarray, labels: LabelScheme) -> np.ndarray:
+    """Tint and outline every class but the background."""
+    colours = np.zeros((IGNORE + 1, 3), np.uint8)
+    colours[: len(labels.colours)] = labels.colours
+    tinted = label != IGNORE
+    if labels.background:
+        tinted &= label != labels.classes.index(labels.background)
+    result = np.where(tinted[..., None], image // 2 + colours[label] // 2, image)
+    result[
+        tinted & (cv2.morphologyEx(label, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0)
+    ] = 255
+    return result
