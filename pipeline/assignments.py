@@ -10,18 +10,24 @@ from rgbx.errors import RgbxError
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     """`train.epochs=1` becomes `{"train": {"epochs": 1}}`. Values are YAML."""
-    nested: dict[str, Any] = {}
+    values: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
-        section, dot, name = key.strip().partition(".")
-        if not equals or not section:
+        if not equals or not key.strip().partition(".")[0]:
             raise RgbxError(f"--set {assignment}: write KEY=VALUE, such as train.epochs=1.")
         try:
-            value = YAML(typ="safe").load(text)
+            values[key.strip()] = YAML(typ="safe").load(text)
         except YAMLError:
             raise RgbxError(f"--set {assignment}: the value is not valid YAML.") from None
-        merge(nested, {section: {name: value} if dot else value})
-    return nested
+    return nested(values)
+
+
+def nested(values: dict[str, Any]) -> dict[str, Any]:
+    sections: dict[str, Any] = {}
+    for key, value in values.items():
+        section, dot, name = key.partition(".")
+        merge(sections, {section: {name: value} if dot else value})
+    return sections
 
 
 def merge(settings: dict[str, Any], overrides: dict[str, Any]) -> None:

@@ -6,13 +6,15 @@ import sys
 from collections.abc import Sequence
 
 import rgbx
-from pipeline.commands import Command, data, evidence, project, registry
+from pipeline.commands import Command, data, evidence, project, registry, sweep
+from pipeline.lifetime import stop_as_on_ctrl_c
 
 INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    stop_as_on_ctrl_c()
     try:
         return options.run(options) or 0
     except BrokenPipeError:  # as under `| head`
@@ -38,6 +40,6 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(run=run)
         return added
 
-    for topic in (project, data, evidence, registry):
+    for topic in (project, data, evidence, sweep, registry):
         topic.add_commands(command)
     return parser

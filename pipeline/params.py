@@ -1,5 +1,6 @@
 """Reading and checking params.yaml."""
 
+import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +9,9 @@ from typing import Any
 from pydantic import Field
 from ruamel.yaml import YAML, YAMLError
 
+from pipeline.cluster.settings import ClusterSettings
 from pipeline.experiment import Experiment, resolve
+from pipeline.sweeps.settings import SweepSettings
 from pipeline.validation import SettingsError, mapping, validate
 from rgbx.errors import RgbxError, suggest
 from rgbx.models.catalogue import MODELS
@@ -16,6 +19,7 @@ from rgbx.schema import Schema
 
 # A name goes into paths, stage commands and the registry.
 EXPERIMENT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+NAME_RULE = "start a name with a letter, and use only letters, digits, _ and -"
 
 
 class MlflowSettings(Schema):
@@ -23,16 +27,50 @@ class MlflowSettings(Schema):
     """Null: mlflow.db in the project."""
     experiment: str = Field("rgbx", min_length=1)
 
+    @property
+    def served(self) -> bool:
+        return str(self.tracking_uri).startswith("http")
+
+
+class PromotionSettings(Schema):
+    """The gates of `rgbx promote`. Margins are in points of IoU."""
+
+    score_tolerance: float = Field(0.1, ge=0)
+    """How far the stored model's mIoU may lie from the recorded one."""
+    miou_margin: float = Field(0, ge=-100, le=100)
+    """How far mIoU may fall below the champion's. A negative one asks for a gain."""
+    class_margin: float = Field(5, ge=0, le=100)
+    """How far any one class may fall."""
+    latency_ms: float | None = Field(None, gt=0)
+    """The budget for one frame, from arrays to mask, on the machine that promotes."""
+
+
+SECTIONS: dict[str, type[Schema]] = {
+    "mlflow": MlflowSettings,
+    "cluster": ClusterSettings,
+    "promotion": PromotionSettings,
+}
+
 
 class Params(Schema):
     selected: list[str]
     experiments: dict[str, Experiment]
+    sweeps: dict[str, SweepSettings]
     mlflow: MlflowSettings
+    cluster: ClusterSettings
+    promotion: PromotionSettings
 
     def experiment(self, name: str) -> Experiment:
         if name not in self.experiments:
             raise RgbxError(f"There is no experiment {name!r}. {suggest(name, self.experiments)}")
         return self.experiments[name]
+
+    def sweep(self, name: str) -> SweepSettings:
+        if name not in self.sweeps:
+            raise RgbxError(
+                f"There is no sweep {name!r} in params.yaml. {suggest(name, self.sweeps)}"
+            )
+        return self.sweeps[name]
 
 
 def read_params(path: Path) -> Params:
@@ -44,6 +82,27 @@ def read_params(path: Path) -> Params:
         raise RgbxError(f"{path} is not valid YAML: {error}") from None
 
 
+def parse_params_text(text: str) -> Params:
+    return parse_params(YAML(typ="safe").load(text))
+
+
+def for_editing(text: str) -> Any:
+    """A document that keeps its comments and layout through `as_yaml`."""
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    return yaml.load(text)
+
+
+def as_yaml(document: object) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 100
+    yaml.representer.add_representer(
+        type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(document, text)
+    return text.getvalue()
+
+
 def parse_params(document: object) -> Params:
     """Raise a SettingsError that lists the faults of every experiment, selected or not."""
     top = mapping(document, "", Params.model_fields)
@@ -52,22 +111,30 @@ def parse_params(document: object) -> Params:
     for name, content in written.items():
         try:
             if not EXPERIMENT_NAME.fullmatch(name):
-                rule = "start a name with a letter, and use only letters, digits, _ and -"
-                raise SettingsError([f"experiments.{name}: {rule}."])
+                raise SettingsError([f"experiments.{name}: {NAME_RULE}."])
             experiments[name] = resolve(name, content)
         except SettingsError as error:
             faults += error.faults
     selection = mapping(top.get("selected"), "selected", MODELS)
     for model in MODELS:
         faults += _selection_faults(model, selection.get(model), written, experiments)
-    try:
-        mlflow = validate(MlflowSettings, mapping(top.get("mlflow"), "mlflow"), "mlflow")
-    except SettingsError as error:
-        faults += error.faults
+
+    def checked(schema: type[Schema], content: object, where: str) -> Any:
+        try:
+            return validate(schema, mapping(content, where), where)
+        except SettingsError as error:
+            faults.extend(error.faults)
+
+    sections = {key: checked(schema, top.get(key), key) for key, schema in SECTIONS.items()}
+    sweeps = {}
+    for name, content in mapping(top.get("sweeps"), "sweeps").items():
+        if not EXPERIMENT_NAME.fullmatch(name):
+            faults.append(f"sweeps.{name}: {NAME_RULE}.")
+        sweeps[name] = checked(SweepSettings, content, f"sweeps.{name}")
     if faults:
         raise SettingsError(faults)
     selected = [name for names in selection.values() for name in names]
-    return Params(selected=selected, experiments=experiments, mlflow=mlflow)
+    return Params(selected=selected, experiments=experiments, sweeps=sweeps, **sections)
 
 
 def check_backbones(experiments: Iterable[Experiment]) -> None:

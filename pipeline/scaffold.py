@@ -1,18 +1,17 @@
 """`rgbx init`: a new project, as a git repository with one commit."""
 
-import io
 import subprocess
+from copy import deepcopy
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from pipeline.assignments import merge
 from pipeline.experiment import DEFAULT_RECIPE
 from pipeline.links import check_apart
-from pipeline.params import check_backbones, parse_params
+from pipeline.params import SECTIONS, as_yaml, check_backbones, for_editing, parse_params_text
 from pipeline.project import PARAMS_FILE
 from pipeline.validation import mapping, validate
 from rgbx.data.discover import check_present, data_folder
@@ -55,11 +54,9 @@ def init_project(
     taken = [name for name in (PARAMS_FILE, ".git", *COPIED) if (folder / name).exists()]
     if taken:
         raise RgbxError(f"{folder} already holds {', '.join(taken)}. Choose a new folder.")
-    yaml = YAML()
-    yaml.width = 100
-    document = yaml.load(TEMPLATE.joinpath("settings.yaml").read_text(encoding="utf-8"))
+    document = for_editing(TEMPLATE.joinpath("settings.yaml").read_text(encoding="utf-8"))
     overrides = dict(overrides)
-    merge(document, {"mlflow": overrides.pop("mlflow", {})})
+    merge(document, {key: overrides.pop(key) for key in SECTIONS if key in overrides})
     model = overrides.pop("model", model)
     weights = mapping(overrides.get("network"), "network").get("pretrained")
     if isinstance(weights, str) and Path(weights).is_file():  # as typed, it is not in the project
@@ -73,21 +70,22 @@ def init_project(
             0, name, CommentedMap(data=section, model=model, recipe=DEFAULT_RECIPE)
         )
         document["selected"][model] = [name]
+        for sweep in document["sweeps"].values():
+            if sweep["experiment"] == f"demo_{model}":
+                sweep["experiment"] = name
     for other, names in document["selected"].items():
         document["selected"][other] = _inline(list(names) if model in (None, other) else [])
     selected = [name for names in document["selected"].values() for name in names]
     for name in selected:
-        merge(document["experiments"][name], ({"recipe": recipe} if recipe else {}) | overrides)
-    text = io.StringIO()
-    yaml.representer.ignore_aliases = lambda *_: True
-    yaml.representer.add_representer(
-        type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    yaml.dump(document, text)
-    check_backbones(parse_params(YAML(typ="safe").load(text.getvalue())).experiments.values())
+        merge(
+            document["experiments"][name],
+            ({"recipe": recipe} if recipe else {}) | deepcopy(overrides),
+        )
+    text = as_yaml(document)
+    check_backbones(parse_params_text(text).experiments.values())
 
     (folder / ".dvc").mkdir(parents=True, exist_ok=True)
-    (folder / PARAMS_FILE).write_text(text.getvalue(), encoding="utf-8")
+    (folder / PARAMS_FILE).write_text(text, encoding="utf-8")
     for name, source in COPIED.items():
         (folder / name).write_bytes(TEMPLATE.joinpath(source).read_bytes())
     _commit(folder)

@@ -1,77 +1,114 @@
 """Runs in MLflow: settings, curves and scores."""
 
+import os
 import re
-import time
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import mlflow
 from filelock import FileLock
-from mlflow.entities import Metric, Param
+from mlflow.entities import Metric, Param, Run
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
+from pipeline.params import MlflowSettings
 from pipeline.project import Project
-from pipeline.record import RunRecord
+from pipeline.record import RunRecord, now_ms
 from rgbx.errors import RgbxError
-
-if TYPE_CHECKING:
-    from pipeline.params import MlflowSettings
 
 KEY_TAG = "rgbx.run"
 LONGEST_PARAMETER = 6000
+_OPENING = threading.Lock()
+RETRIES = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
+
+
+class TrackingError(RgbxError):
+    pass
+
+
+@contextmanager
+def explained(settings: MlflowSettings) -> Iterator[None]:
+    try:
+        yield
+    except (MlflowException, SQLAlchemyError) as error:
+        if settings.served and "API request to" in str(error):
+            raise TrackingError(
+                f"The MLflow server at {_shown(settings)} does not answer."
+            ) from None
+        cure = "Check mlflow.tracking_uri."
+        if not settings.tracking_uri:
+            cure = "If mlflow.db is damaged, move it away and run `rgbx register`."
+        raise TrackingError(f"MLflow failed ({str(error).splitlines()[0]}). {cure}") from None
 
 
 class Tracker:
-    def __init__(self, project: Project, settings: "MlflowSettings") -> None:
+    """A `patient` one waits about four minutes for a server that is away."""
+
+    def __init__(self, project: Project, settings: MlflowSettings, patient: bool = True) -> None:
+        os.environ[RETRIES] = "7" if patient else "0"  # MLflow has no other switch for it
         uri = project.tracking_uri(settings.tracking_uri)
         mlflow.set_tracking_uri(uri)
         mlflow.set_registry_uri(uri)
-        served = uri.startswith("http")
-        artifacts = None if served else (project.home / "mlartifacts").as_uri()
-        try:
-            # Two processes that create one database at once corrupt it.
-            with FileLock(project.home / "mlflow.db.lock"):
-                self.client = mlflow.MlflowClient()
-                found = self.client.get_experiment_by_name(settings.experiment)
-                if found and found.lifecycle_stage == "deleted":
-                    self.client.restore_experiment(found.experiment_id)
-                self.experiment_id = (
-                    found.experiment_id
-                    if found
-                    else self.client.create_experiment(settings.experiment, artifacts)
-                )
-        except (MlflowException, SQLAlchemyError) as error:
-            cure = (
-                "Check mlflow.tracking_uri."
-                if settings.tracking_uri
-                else "If mlflow.db is damaged, move it away and run `rgbx register`."
+        artifacts = None if settings.served else (project.home / "mlartifacts").as_uri()
+        # Two processes that create one database at once corrupt it.
+        with explained(settings), FileLock(project.home / "mlflow.db.lock"):
+            if not settings.tracking_uri:
+                _create_database(project.home / "mlflow.db")
+            self.client = mlflow.MlflowClient()
+            found = self.client.get_experiment_by_name(settings.experiment)
+            if found and found.lifecycle_stage == "deleted":
+                self.client.restore_experiment(found.experiment_id)
+            self.experiment_id = (
+                found.experiment_id
+                if found
+                else self.client.create_experiment(settings.experiment, artifacts)
             )
-            raise RgbxError(
-                f"MLflow cannot be opened ({str(error).splitlines()[0]}). {cure}"
-            ) from None
 
-    @contextmanager
-    def running(self, record: RunRecord) -> Iterator[str]:
-        """Yield the id of a new run, which is closed however the block ends."""
-        run_id, status = self._open(record), "FAILED"
-        try:
-            yield run_id
-            status = "FINISHED"
-        except KeyboardInterrupt:
-            status = "KILLED"
-            raise
-        finally:
-            self.client.set_terminated(run_id, status)
+    def open(self, record: RunRecord, parent: RunRecord | None = None) -> str:
+        """The id of the record's run, which is made if it does not exist."""
+        tags = record.tags | {KEY_TAG: record.key}
+        if commit := record.tags.get("git_commit"):
+            tags["mlflow.source.git.commit"] = commit
+        if parent:
+            tags["mlflow.parentRunId"] = self.open(parent)
+        with _OPENING:
+            found = self._find(record)
+            run = (
+                found[0]
+                if found
+                else self.client.create_run(
+                    self.experiment_id, record.started_ms, tags, record.name
+                )
+            )
+            if not run.data.params:
+                parameters = [
+                    Param(k, str(v)[:LONGEST_PARAMETER]) for k, v in flat(record.settings, ".")
+                ]
+                self.client.log_batch(run.info.run_id, params=parameters)
+        return run.info.run_id
 
     def restore(self, record: RunRecord) -> str:
         """The id of a finished training's run, made anew or completed if need be."""
-        run_id = self._open(record)
-        logged = {point.step for point in self.client.get_metric_history(run_id, "loss")}
+        run_id = self.open(record)
+        logged = self.logged_epochs(run_id)
         self.log_curves(run_id, [point for point in record.history if point["epoch"] not in logged])
         self.client.set_terminated(run_id, "FINISHED", record.ended_ms)
         return run_id
+
+    def abandon(self, record: RunRecord) -> None:
+        """Close the record's run if it is still marked as running."""
+        for run in self._find(record):
+            if run.info.status == "RUNNING":
+                self.client.set_terminated(run.info.run_id, "KILLED")
+
+    def _find(self, record: RunRecord) -> list[Run]:
+        return self.client.search_runs([self.experiment_id], f"tags.`{KEY_TAG}` = '{record.key}'")
+
+    def logged_epochs(self, run_id: str) -> set[float]:
+        return {point.step for point in self.client.get_metric_history(run_id, "loss")}
 
     def log_curves(self, run_id: str, points: Sequence[Mapping[str, float]]) -> None:
         metrics = [
@@ -82,51 +119,43 @@ class Tracker:
         ]
         self.client.log_batch(run_id, metrics)
 
-    def log_scores(self, run_id: str, metrics: dict[str, Any], classes: dict[str, Any]) -> None:
-        scores = {
-            name: float(value) for name, value in _flat(metrics, "/") if type(value) in (int, float)
-        }
-        for split, table in classes.items():
-            for measure in ("iou", "accuracy"):
-                for name, value in zip(
-                    _metric_names(table["classes"]), table[measure], strict=True
-                ):
-                    if value is not None:
-                        scores[f"{split}/{measure}/{name}"] = value
+    def log_scores(self, run_id: str, scores: dict[str, float]) -> None:
         logged = self.client.get_run(run_id).data.metrics
         fresh = [
-            Metric(key, value, now_ms(), 0)
-            for key, value in scores.items()
-            if logged.get(key) != value
+            Metric(k, value, now_ms(), 0) for k, value in scores.items() if logged.get(k) != value
         ]
         self.client.log_batch(run_id, fresh)
-        self.client.log_dict(run_id, classes, "classes.json")
-
-    def _open(self, record: RunRecord) -> str:
-        found = self.client.search_runs([self.experiment_id], f"tags.`{KEY_TAG}` = '{record.key}'")
-        if found:
-            return found[0].info.run_id
-        tags = record.tags | {KEY_TAG: record.key}
-        if commit := record.tags.get("git_commit"):
-            tags["mlflow.source.git.commit"] = commit
-        run_id = self.client.create_run(
-            self.experiment_id, record.started_ms, tags, record.name
-        ).info.run_id
-        parameters = [
-            Param(key, str(value)[:LONGEST_PARAMETER]) for key, value in _flat(record.settings, ".")
-        ]
-        self.client.log_batch(run_id, params=parameters)
-        return run_id
 
 
-def now_ms() -> int:
-    return int(time.time() * 1000)
+def as_scores(metrics: dict[str, Any], classes: dict[str, Any]) -> dict[str, float]:
+    """metrics.json and classes.json under MLflow's names."""
+    scores = {name: float(v) for name, v in flat(metrics, "/") if type(v) in (int, float)}
+    for split, table in classes.items():
+        for measure in ("iou", "accuracy"):
+            for name, value in zip(_metric_names(table["classes"]), table[measure], strict=True):
+                if value is not None:
+                    scores[f"{split}/{measure}/{name}"] = value
+    return scores
 
 
-def _flat(settings: dict[str, Any], joint: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _create_database(path: Path) -> None:
+    """Under another name, since a kill would leave half of the tables."""
+    if not path.exists():
+        for leftover in path.parent.glob(f"{path.name}.partial*"):
+            leftover.unlink()
+        partial = path.with_name(f"{path.name}.partial{now_ms()}")
+        mlflow.MlflowClient(f"sqlite:///{partial}").search_experiments()
+        partial.replace(path)
+
+
+def _shown(settings: MlflowSettings) -> str:
+    return re.sub("//.*@", "//", str(settings.tracking_uri))
+
+
+def flat(settings: dict[str, Any], joint: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in settings.items():
         if isinstance(value, dict):
-            yield from _flat(value, joint, prefix + key + joint)
+            yield from flat(value, joint, prefix + key + joint)
         else:
             yield prefix + key, value
 

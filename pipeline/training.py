@@ -1,117 +1,107 @@
 """A training stage: the Ray job, with its progress bar, its MLflow run and its files."""
 
-import subprocess
-import uuid
-from contextlib import ExitStack
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from importlib.metadata import version
-from pathlib import Path
 
 from tqdm import tqdm
 
-from pipeline.project import write_json
-from pipeline.ray_job import run_job
-from pipeline.record import RunRecord
+from pipeline.cluster.capacity import plan_demand
+from pipeline.cluster.session import connected, storage
+from pipeline.cluster.storage import Folder
+from pipeline.cluster.train_job import finished_history, train
+from pipeline.live_run import LiveRun
+from pipeline.orders import Plan, plan_training
+from pipeline.project import Results, write_json
+from pipeline.record import RunRecord, now_ms
 from pipeline.stages import Stage
-from pipeline.tracking import Tracker, now_ms
-from rgbx.data.manifest import MANIFEST_FILE, Manifest
+from pipeline.unfinished import Note, Unfinished
 from rgbx.folders import replacing
 from rgbx.progress import progress
-from rgbx.training.job import Job, Progress
+from rgbx.training.job import Progress
 
 CURVES = {"loss": "loss", "val": "working_val_miou"}
+INTERRUPTED_TRAININGS_KEPT = 3
 
 
 def train_and_record(
     stage: Stage, step: str, mean_weights: list[list[float | None]] | None = None
 ) -> None:
-    experiment, shards = stage.experiment, stage.results.shards
-    out, train, loss, prefix = stage.results, experiment.train, experiment.loss, ""
-    if step == "pretrain":
-        assert experiment.pretrain
-        out, train, loss, prefix = (
-            out.pretrain,
-            experiment.pretrain,
-            experiment.pretrain_loss,
-            "pretrain_",
-        )
-    manifest = Manifest.read(shards / MANIFEST_FILE)
-    origin = {
-        "experiment": experiment.name,
-        "step": step,
-        "recipe": experiment.recipe,
-        "rgbx_version": version("rgbx"),
-        "git_commit": _git_commit(stage.project.home),
-    }
-    job = Job(
-        architecture=experiment.architecture,
-        pretrained=_backbone_weights(stage),
-        train=train,
-        loss=loss,
-        mean_weights=mean_weights,
-        origin=dict(origin),
-    )
-    as_trained = experiment.model_copy(update={"train": train, "loss": loss, "pretrain": None})
-    record = RunRecord(
-        key=uuid.uuid4().hex,
-        name=f"{stage.title} {step}",
-        started_ms=now_ms(),
-        settings={
-            key: value for key, value in as_trained.as_written().items() if key != "evaluate"
-        },
-        tags=origin
-        | {
-            "data_fingerprint": manifest.fingerprint,
-            "generated_scenes": str(manifest.generated).lower(),
-        },
-    )
-    history = _run(job, shards, out.model, Tracker(stage.project, stage.params.mlflow), record)
-    record.model_copy(update={"history": history, "ended_ms": now_ms()}).write(out.run)
+    def of_step(results: Results) -> Results:
+        return results.pretrain if step == "pretrain" else results
+
+    plan, out = plan_training(stage, step, mean_weights), of_step(stage.results)
+    built = of_step(stage.project.results(stage.experiment.name))
+    record = RunRecord.read(built.run) if built != out and built.run.is_file() else None
+    if record and record.digest == plan.record.digest:
+        print(f"{plan.record.name}: taken from {built.folder.relative_to(stage.project.root)}")
+        shutil.copytree(built.model, out.model, dirs_exist_ok=True)
+    else:
+        record = _train(plan, step, out)
+    record.write(out.run)
     for plot, measure in CURVES.items():
-        write_json(
-            stage.results.plot(prefix + plot),
-            [{"epoch": int(p["epoch"]), measure: p[measure]} for p in history if measure in p],
+        points = [
+            {"epoch": int(p["epoch"]), measure: p[measure]} for p in record.history if measure in p
+        ]
+        write_json(stage.results.plot(f"pretrain_{plot}" if step == "pretrain" else plot), points)
+
+
+def _train(plan: Plan, step: str, out: Results) -> RunRecord:
+    stage, cluster, settings = plan.stage, plan.stage.params.cluster, plan.job.train
+    fresh = Note(record=plan.record, storage=storage(stage.project, cluster))
+    unfinished = Unfinished(stage.project, stage.params.mlflow, stage.owner)
+    with unfinished.claimed(fresh) as note:
+        unfinished.forget(step, spare=INTERRUPTED_TRAININGS_KEPT)
+        order, record = plan.order(note.folder), note.record
+        # A resumed training keeps the commit at which it began, in the model as in the run.
+        origin = {key: record.tags[key] for key in order.job.origin}
+        order = order._replace(job=order.job.model_copy(update={"origin": origin}))
+        with LiveRun(stage.project, stage.params.mlflow, record).closing() as run:
+            history = finished_history(order)
+            if history is None:
+                with connected(cluster), _shown(record.name, run) as report:
+                    demand = plan_demand(cluster, settings.workers, settings.device)
+                    if cluster.address:
+                        print(f"Training on {demand} at {cluster.address}", file=sys.stderr)
+                    history = train(order, demand, cluster, report)
+            for point in history:
+                run.add(point)
+        record = record.model_copy(
+            update={"history": history, "ended_ms": record.ended_ms or now_ms()}
         )
+        unfinished.keep(note.model_copy(update={"record": record}))
+        with replacing(out.model) as folder:
+            order.model.copy_to(Folder(str(folder)))
+        unfinished.forget(step)
+    return record
 
 
-def _run(
-    job: Job, shards: Path, model: Path, tracker: Tracker, record: RunRecord
-) -> list[dict[str, float]]:
-    history: list[dict[str, float]] = []
+@contextmanager
+def _shown(title: str, run: LiveRun) -> Iterator[Callable[[Progress], None]]:
     latest: dict[str, str] = {}
-    with tracker.running(record) as run_id, replacing(model) as folder, ExitStack() as stack:
+    with ExitStack() as stack:
 
         @cache
         def bar(steps: int) -> tqdm:
             """Made at the first report, since Ray's start-up would spoil the estimate."""
-            return stack.enter_context(progress(None, steps, record.name, "step", delay=0))
+            return stack.enter_context(progress(None, steps, title, "step", delay=0))
 
         def report(news: Progress) -> None:
+            if news.note:
+                tqdm.write(news.note, sys.stderr)
+                return
             shown = bar(news.steps)
             if news.measures:
-                history.append(news.measures)
-                tracker.log_curves(run_id, [news.measures])
+                run.add(news.measures)
                 latest.update(
                     {k: f"{news.measures[m]:.3g}" for k, m in CURVES.items() if m in news.measures}
                 )
                 shown.set_postfix(latest, refresh=False)
-            shown.update(news.step - shown.n)
+            elif news.resumed:  # what was done before must not count towards the rate
+                shown.initial = shown.n = shown.last_print_n = news.step
+            if news.step > shown.n:
+                shown.update(news.step - shown.n)
 
-        run_job(job, shards, folder, report)
-    return history
-
-
-def _backbone_weights(stage: Stage) -> bool | str:
-    """Fetched here, so that the workers need no network and a failure comes at once."""
-    pretrained = stage.experiment.pretrained
-    if pretrained is False:
-        return False
-    from rgbx.models.backbone import weights_file
-
-    source = pretrained if pretrained is True else stage.project.locate(pretrained)
-    return str(weights_file(stage.experiment.network["backbone"], source))
-
-
-def _git_commit(folder: Path) -> str:
-    found = subprocess.run(["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, text=True)
-    return found.stdout.strip() if found.returncode == 0 else ""
+        yield report

@@ -5,18 +5,20 @@ the earlier stages' files. So whatever two variants share is made once, and fini
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from pipeline.cluster.session import connected
 from pipeline.code import digest, file_digest
 from pipeline.experiment import Experiment
 from pipeline.params import Params
 from pipeline.project import Project, Results, link_to
 from pipeline.stages import Stage
 from pipeline.stages.configure import stamps
+from pipeline.unfinished import Unfinished
 from rgbx.data.discover import check_present
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.errors import RgbxError
@@ -28,6 +30,8 @@ class Variants:
     def __init__(self, project: Project, params: Params, owner: str) -> None:
         self.project, self._params, self._owner = project, params, owner
         self._root = project.root / "results" / ".variants"
+        self._unfinished = Unfinished(project, params.mlflow, owner)
+        self._ray = ExitStack()
         self._prepared: dict[str, Results] = {}
 
     @contextmanager
@@ -37,8 +41,13 @@ class Variants:
             lock = FileLock(self._root / "lock").acquire(blocking=False)
         except Timeout:
             raise RgbxError("Another table or sweep is running in this project.") from None
-        with lock:
+        with lock, self._ray:
             yield
+            self._unfinished.forget()
+
+    def connect(self) -> None:
+        """One Ray serves all trainings until the reservation ends."""
+        self._ray.enter_context(connected(self._params.cluster))
 
     def stage(self, experiment: Experiment, results: Results, title: str) -> Stage:
         return Stage(self.project, self._params, experiment, results, title, self._owner)
@@ -81,6 +90,8 @@ class Variants:
             if not (results.folder / FINISHED).exists():
                 if earlier:
                     _link_files(earlier.folder, results.folder)
+                if step in ("pretrain", "train"):
+                    self.connect()
                 _run(step, self.stage(experiment, results, title))
                 (results.folder / FINISHED).touch()
         assert results

@@ -1,5 +1,6 @@
-"""Output folders that are whole or absent."""
+"""Output files and folders that are whole or absent."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,3 +23,15 @@ def replacing(folder: Path) -> Iterator[Path]:
     finally:
         for leftover in (partial, outdated):
             shutil.rmtree(leftover, ignore_errors=True)
+
+
+def write_whole(path: Path, text: str) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

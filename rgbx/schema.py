@@ -7,6 +7,7 @@ from typing import ClassVar, Self, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from rgbx.errors import RgbxError
+from rgbx.folders import write_whole
 
 
 class Schema(BaseModel):
@@ -36,7 +37,7 @@ class Document(Schema):
 
     def write(self, path: Path) -> None:
         content = {"format_version": self.FORMAT, **self.model_dump(mode="json")}
-        path.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+        write_whole(path, json.dumps(content, indent=1) + "\n")
 
     @classmethod
     def read(cls, path: Path) -> Self:

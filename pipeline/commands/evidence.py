@@ -74,7 +74,7 @@ def _table(options: argparse.Namespace) -> None:
     base = base.varied(parse_assignments(options.set))
     check_backbones([base])
     stem = project.root / "tables" / f"{table.name}-{base.name}"
-    variants = Variants(project, params, f"table {stem.name}")
+    variants = Variants(project, params, f"table.{stem.name}")
     with variants.reserved():
         built = build_table(table, base, variants, options.seeds, options.split)
     stem.parent.mkdir(exist_ok=True)

@@ -1,11 +1,11 @@
 """Commands for a project and its pipeline: init, settings and stage."""
 
 import argparse
-import sys
 from importlib import import_module
 from pathlib import Path
 
 from pipeline.commands import AddCommand, add_dataset_option, add_set_option
+from pipeline.lifetime import end_with_parent
 from pipeline.project import Project
 
 STAGES = (
@@ -62,15 +62,10 @@ def _init(options: argparse.Namespace) -> None:
 
 def _settings(options: argparse.Namespace) -> None:
     """Check params.yaml, and print every setting of an experiment."""
-    from ruamel.yaml import YAML
+    from pipeline.params import as_yaml, read_params
 
-    from pipeline.params import read_params
-
-    yaml = YAML(typ="safe")
-    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.dump(
-        read_params(Project.here().params).experiment(options.experiment).as_written(), sys.stdout
-    )
+    experiment = read_params(Project.here().params).experiment(options.experiment)
+    print(as_yaml(experiment.as_written()), end="")
 
 
 def _stage(options: argparse.Namespace) -> None:
@@ -79,6 +74,7 @@ def _stage(options: argparse.Namespace) -> None:
     from pipeline.stages import configure
 
     project = Project.here()
+    end_with_parent()
     if options.stage == "link":
         links.run(project)
     elif options.stage == "configure":

@@ -3,15 +3,41 @@
 import argparse
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from pipeline.commands import AddCommand
+from pipeline.commands import AddCommand, positive
 from pipeline.project import Project
-from rgbx.errors import RgbxError
+from rgbx.errors import RgbxError, suggest
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+    from pipeline.params import Params
+
+LONGEST_REASON = 500
 
 
 def add_commands(command: AddCommand) -> None:
     command(_register).add_argument(
         "experiments", nargs="*", metavar="EXPERIMENT", help="default: the selected ones"
+    )
+    promote, rollback, versions = command(_promote), command(_rollback), command(_versions)
+    for parser in (promote, rollback, versions):
+        parser.add_argument(
+            "name", metavar="NAME", help="a registered model, named as its experiment"
+        )
+    promote.add_argument("--version", type=positive, metavar="N", help="default: the challenger")
+    promote.add_argument(
+        "--without-validation", action="store_true", help="allow a version that has no score on val"
+    )
+    for parser in (promote, rollback):
+        parser.add_argument(
+            "--reason", type=_reason, default="", metavar="TEXT", help="for the record"
+        )
+    versions.add_argument(
+        "--version", type=positive, metavar="N", help="show this one's whole origin"
     )
     command(_ui).add_argument("--port", type=int, default=5000)
 
@@ -29,6 +55,76 @@ def _register(options: argparse.Namespace) -> None:
                 f"{params.experiment(name).name} has no results. Run `dvc repro` or `dvc pull`."
             )
         register.run(Stage.of(project, params, name))
+
+
+def _promote(options: argparse.Namespace) -> int:
+    """Make a version the champion, if it passes the gates in params.yaml."""
+    if options.without_validation and not options.reason:
+        raise RgbxError("--without-validation needs a --reason, which is recorded.")
+    with _registry(options.name) as (client, params):
+        from pipeline.registry.promotion import promote
+        from pipeline.registry.versions import Version
+
+        candidate = Version(client, options.name, options.version)
+        limits, override = params.promotion, options.without_validation
+        return 0 if promote(Project.here(), candidate, limits, options.reason, override) else 1
+
+
+def _rollback(options: argparse.Namespace) -> None:
+    """Restore the champion before the present one."""
+    from pipeline.registry.history import champion, champion_before, decide, decisions
+    from pipeline.registry.versions import Version
+
+    with _registry(options.name) as (client, _):
+        current = champion(client, options.name)
+        earlier = champion_before(decisions(client, options.name), current or "")
+        if not earlier:
+            raise RgbxError(f"{options.name} has no earlier champion to go back to.")
+        Version(client, options.name, earlier).load()
+        why = options.reason or "no reason given"
+        print(
+            decide(
+                client,
+                options.name,
+                action="rolled back",
+                version=earlier,
+                previous=current,
+                why=why,
+            )
+        )
+
+
+def _versions(options: argparse.Namespace) -> None:
+    """List a model's versions and promotions, or trace one to its commit, settings and data."""
+    from pipeline.registry.trace import origin, overview
+    from pipeline.registry.versions import Version
+
+    with _registry(options.name) as (client, _):
+        if options.version:
+            print(origin(Version(client, options.name, options.version)), end="")
+        else:
+            print(overview(client, options.name))
+
+
+@contextmanager
+def _registry(name: str) -> Iterator[tuple["MlflowClient", "Params"]]:
+    from pipeline.params import read_params
+    from pipeline.tracking import Tracker, explained
+
+    project = Project.here()
+    params = read_params(project.params)
+    with explained(params.mlflow):
+        client = Tracker(project, params.mlflow, patient=False).client
+        names = [model.name for model in client.search_registered_models(max_results=1000)]
+        if name not in names:
+            raise RgbxError(f"No model {name!r} is registered. {suggest(name, names)}")
+        yield client, params
+
+
+def _reason(text: str) -> str:
+    if len(text) > LONGEST_REASON:
+        raise argparse.ArgumentTypeError(f"give at most {LONGEST_REASON} characters")
+    return " ".join(text.encode(errors="replace").decode().split())
 
 
 def _ui(options: argparse.Namespace) -> None:

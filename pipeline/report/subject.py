@@ -6,7 +6,7 @@ from typing import Any
 
 from pipeline.experiment import Experiment, resolve
 from pipeline.project import Project, Results, read_json
-from pipeline.record import RunRecord
+from pipeline.record import RunRecord, trained_settings
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.errors import RgbxError, suggest
 from rgbx.evaluation.settings import EvaluateSettings
@@ -52,8 +52,7 @@ class Subject:
     @property
     def experiment(self) -> Experiment:
         """The settings with which it was trained."""
-        first = {"pretrain": self.first_record.settings["train"]} if self.first_record else {}
-        return resolve(self.name, self.record.settings | first)
+        return resolve(self.name, trained_settings(self.record, self.first_record))
 
     @property
     def targets(self) -> AttentionMeans | None:

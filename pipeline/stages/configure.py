@@ -61,7 +61,7 @@ def stamps(experiment: Experiment, mlflow: MlflowSettings) -> dict[str, dict[str
         settings["mean_weights"] = {}
     # What a stage runs without an import statement.
     network = MODELS[experiment.model].module
-    loaded = {"prepare": [], "register": ["pipeline.served_model"]}
+    loaded = {"prepare": [], "register": ["pipeline.registry.served_model"]}
     return {
         stage: {
             "settings": values,

@@ -1,14 +1,15 @@
 """Scores the stored model against the full-size labels."""
 
+from functools import partial
 from typing import Any
 
+from pipeline.measuring import measuring
 from pipeline.project import write_json
 from pipeline.stages import Stage
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
-from rgbx.data.shards import ShardReader
 from rgbx.evaluation.cost import cost
 from rgbx.evaluation.evaluate import evaluate
-from rgbx.inference.segmenter import load
+from rgbx.evaluation.tally import Tally
 from rgbx.inference.stored import CONFIG_FILE, ModelConfig
 
 
@@ -23,16 +24,14 @@ def run(stage: Stage) -> None:
         "generated_scenes": manifest.generated,
         **cost(ModelConfig.read(results.model / CONFIG_FILE), (height, width)),
     }
-    segmenter = load(results.model, stage.experiment.train.device)
     names = manifest.labels.classes
     metrics, classes, frames = {}, {}, {}
-    for split in (split for split in manifest.splits if split in settings.splits):
-        tally = evaluate(
-            segmenter, ShardReader(results.shards, split), settings, title=f"evaluate {split}"
-        )
-        metrics[split] = tally.headline() | common
-        classes[split], frames[split] = tally.by_class(names), tally.by_frame()
-        print(f"{split}: {_sentence(metrics[split], len(names))}")
+    with measuring(stage, results.model, settings.workers) as on_split:
+        for split in (split for split in manifest.splits if split in settings.splits):
+            tally = Tally.merged(on_split(partial(evaluate, settings=settings), split))
+            metrics[split] = tally.headline() | common
+            classes[split], frames[split] = tally.by_class(names), tally.by_frame()
+            print(f"{split}: {_sentence(metrics[split], len(names))}")
     if not metrics:
         print("Nothing was scored: the data has none of the splits in evaluate.splits.")
     bars = [

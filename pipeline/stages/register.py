@@ -1,23 +1,33 @@
 """Brings MLflow up to date with an experiment's results. Doing it twice changes nothing."""
 
 from pipeline.project import read_json
-from pipeline.record import RunRecord
-from pipeline.registry import CHALLENGER, register
+from pipeline.record import RunRecord, trained_settings
+from pipeline.registry.versions import CHALLENGER, register
 from pipeline.stages import Stage
-from pipeline.tracking import Tracker
+from pipeline.tracking import Tracker, as_scores, explained
+from pipeline.unfinished import Unfinished
+from rgbx.data.manifest import MANIFEST_FILE
 
 
 def run(stage: Stage) -> None:
+    with explained(stage.params.mlflow):
+        _register(stage)
+    Unfinished(stage.project, stage.params.mlflow, stage.owner).forget()
+
+
+def _register(stage: Stage) -> None:
     results, name = stage.results, stage.experiment.name
-    record = RunRecord.read(results.run)
-    metrics, classes = read_json(results.metrics), read_json(results.classes)
+    record, metrics = RunRecord.read(results.run), read_json(results.metrics)
+    first = RunRecord.read(results.pretrain.run) if results.pretrain.run.is_file() else None
     tracker = Tracker(stage.project, stage.params.mlflow)
-    if results.pretrain.run.is_file():
-        tracker.restore(RunRecord.read(results.pretrain.run))
+    if first:
+        tracker.restore(first)
     run_id = tracker.restore(record)
-    tracker.log_scores(run_id, metrics, classes)
-    if results.report.is_file():
-        tracker.client.log_artifact(run_id, str(results.report))
+    tracker.log_scores(run_id, as_scores(metrics, read_json(results.classes)))
+    tracker.client.log_dict(run_id, trained_settings(record, first), "experiment.json")
+    for file in (results.metrics, results.classes, results.report, results.shards / MANIFEST_FILE):
+        if file.is_file():
+            tracker.client.log_artifact(run_id, str(file))
     if stage.project.root != stage.project.home:
         print("Logged. A trial in a temporary copy is registered once it is applied.")
         return

@@ -38,6 +38,33 @@ experiments:
     model: glpnet
     recipe: paper
 
+# `rgbx sweep NAME` searches a space on validation. A setting takes a list of choices or a range.
+sweeps:
+  lrfnet_guidance:
+    experiment: demo_lrfnet
+    trials: 8
+    space:
+      loss:
+        eta: {low: 0.01, high: 3, log: true}
+        ohem: [false, true]
+  glpnet_contexts:
+    experiment: demo_glpnet
+    trials: 8
+    space:
+      network:
+        contexts: [5, 10, 15, 20, 25]
+      train:
+        learning_rate: {low: 0.0002, high: 0.01, log: true}
+
+promotion:  # the gates of `rgbx promote`, in points of IoU on validation
+  miou_margin: 0  # how far mIoU may fall below the champion's
+  class_margin: 5  # how far any one class may fall
+  latency_ms: null  # the budget for one frame
+
+cluster:
+  address: null  # HOST:PORT of a Ray cluster; null: this machine
+  storage: null  # for a cluster: a folder that all nodes mount, or s3://BUCKET/PREFIX
+
 mlflow:
   tracking_uri: null  # null: mlflow.db in this folder
   experiment: rgbx

@@ -25,9 +25,8 @@ PLAIN = EvaluateSettings(robustness_frames=0)
 def evaluate(
     segmenter: Segmenter,
     frames: ShardReader,
-    settings: EvaluateSettings = PLAIN,
     positions: Sequence[int] | None = None,
-    title: str = "evaluate",
+    settings: EvaluateSettings = PLAIN,
 ) -> Tally:
     """Count the frames at `positions`, or all, each once and at the size of its prepared label."""
     positions = range(len(frames)) if positions is None else positions
@@ -35,7 +34,7 @@ def evaluate(
     wanted = len(frames) if limit is None else min(limit, len(frames))
     with_faults = {i * len(frames) // wanted for i in range(wanted)}
     config, classes, tally = segmenter.config, len(segmenter.classes), Tally()
-    decoded = progress(ordered_map(frames.__getitem__, positions), len(positions), title)
+    decoded = progress(ordered_map(frames.__getitem__, positions), len(positions), "evaluate")
     for position, frame in zip(positions, decoded, strict=True):
         size = frame.label.shape
         working = config.inputs.resample(frame.rgb, frame.x, config.scale)

@@ -55,6 +55,9 @@ class WorkingFrames:
     def __len__(self) -> int:
         return len(self._reader)
 
+    def name(self, position: int) -> str:
+        return self._reader[position].name
+
     def batches(self, plan: Iterable[Sequence[int]]) -> Iterator[Batch]:
         """A batch for each group of positions in `plan`."""
         groups, ahead = tee(plan)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from rgbx.hardware import mixed_precision
 from rgbx.inference.stored import ModelConfig
 from rgbx.models.base import FusionNetwork, best_class
 from rgbx.training.augment import DRAWS_PER_FRAME, augment, placements
+from rgbx.training.checkpoints import Checkpoints, Shelf
 from rgbx.training.frames import WorkingFrames
 from rgbx.training.job import Job, Progress
 from rgbx.training.losses import Criterion
@@ -63,31 +65,47 @@ class Training:
         )
         self.step = TrainingStep(self.network, criterion, settings, device)
         self.normalise = Normalise(manifest.inputs).to(device)
+        self.history: list[dict[str, float]] = []
+        self._losses = torch.zeros(self.steps_per_epoch, device=device)
+        self._done, self._seconds = 0, 0.0
+        """The steps of this epoch so far, and their time."""
+        self._kept: dict[str, Any] = {"epoch": self.epochs, "miou": -1.0, "weights": None}
+        self._checkpoints: Checkpoints | None = None
 
-    def run(self, report: Callable[[Progress], None]) -> tuple[ModelConfig, FusionNetwork]:
-        """Train, and return the checkpoint that `train.keep` asks for."""
+    def run(
+        self, report: Callable[[Progress], None], shelf: Shelf | None = None
+    ) -> tuple[ModelConfig, FusionNetwork]:
+        """Train on from the latest checkpoint in `shelf`. Return what `train.keep` asks for."""
         validated = {
             -(-self.epochs * (i + 1) // self.settings.validations)
             for i in range(self.settings.validations)
         }
-        kept_epoch, kept_weights, best = self.epochs, None, -1.0
-        report(Progress(0, self.steps, {}))
-        for epoch in range(1, self.epochs + 1):
+        if shelf:
+            self._resume(shelf, report)
+        report(Progress(self._steps_taken, self.steps, {}, resumed=True))
+        for measures in self.history:
+            report(Progress(int(measures["epoch"]) * self.steps_per_epoch, self.steps, measures))
+        for epoch in range(len(self.history) + 1, self.epochs + 1):
             measures = {"epoch": float(epoch), **self.train_epoch(epoch, report)}
             if self.val_frames is not None and epoch in validated:
                 miou = measures["working_val_miou"] = self._validate(self.val_frames)
-                if self.settings.keep == "best" and miou >= best:
-                    kept_epoch, best = epoch, miou
-                    kept_weights = {k: v.clone() for k, v in self.network.state_dict().items()}
+                if self.settings.keep == "best" and miou >= self._kept["miou"]:
+                    weights = {k: v.clone() for k, v in self.network.state_dict().items()}
+                    self._kept = {"epoch": epoch, "miou": miou, "weights": weights}
+            self.history.append(measures)
             report(Progress(epoch * self.steps_per_epoch, self.steps, measures))
-        if kept_weights is not None:
-            self.network.load_state_dict(kept_weights)
+        if self._checkpoints:
+            self._checkpoints.wait()
+        if self._kept["weights"]:
+            self.network.load_state_dict(self._kept["weights"])
+        if not all(tensor.isfinite().all() for tensor in self.network.state_dict().values()):
+            raise RgbxError("The trained weights are not finite. Lower train.learning_rate.")
         origin = {
             **self.job.origin,
             "dataset": self.manifest.dataset,
             "generated_scenes": self.manifest.generated,
             "data_fingerprint": self.manifest.fingerprint,
-            "epoch": kept_epoch,
+            "epoch": self._kept["epoch"],
         }
         config = ModelConfig(
             architecture=self.job.architecture,
@@ -102,29 +120,73 @@ class Training:
         self.network.train()
         positions, draws = self._plan(epoch)
         first_step = (epoch - 1) * self.steps_per_epoch
-        losses = torch.zeros(self.steps_per_epoch, device=self.device)
-        names: list[list[str]] = []
-        started = reported = time.monotonic()
-        for index, batch in enumerate(self.frames.batches(positions.tolist())):
-            placement = placements(draws[index], batch.sizes, self.crop, self.settings)
+        own = slice(self.rank, None, self.workers)
+        reported = time.monotonic()
+        started = reported - self._seconds
+        for batch in self.frames.batches(positions[self._done :, own].tolist()):
+            placement = placements(draws[self._done, own], batch.sizes, self.crop, self.settings)
             on_device = torch.from_numpy(placement).to(self.device, non_blocking=True)
-            rate = learning_rate(self.settings, first_step + index, self.steps)
-            losses[index] = self.step(*augment(batch, on_device, self.crop, self.normalise), rate)
-            names.append(batch.names)
+            rate = learning_rate(self.settings, first_step + self._done, self.steps)
+            part = self.step(*augment(batch, on_device, self.crop, self.normalise), rate)
+            self._losses[self._done] = self._sum(part)
+            self._done += 1
             if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
-                _check_finite(losses, names, first_step)
-                report(Progress(first_step + index + 1, self.steps, {}))
+                self._check_finite(positions, first_step)
+                report(Progress(first_step + self._done, self.steps, {}))
                 reported = time.monotonic()
-        _check_finite(losses, names, first_step)
+            if self._checkpoints and self._checkpoints.due():
+                self._check_finite(positions, first_step)
+                self._seconds = time.monotonic() - started
+                self._checkpoints.save(first_step + self._done, self._state())
+        self._check_finite(positions, first_step)
+        self._done, self._seconds = 0, 0.0
         samples = self.steps_per_epoch * self.settings.batch_size
+        last_step = first_step + self.steps_per_epoch - 1
         return {
-            "loss": self._sum(losses.mean()).item(),
-            "learning_rate": rate,
+            "loss": self._losses.mean().item(),
+            "learning_rate": learning_rate(self.settings, last_step, self.steps),
             "frames_per_second": samples / (time.monotonic() - started),
         }
 
+    @property
+    def _steps_taken(self) -> int:
+        return len(self.history) * self.steps_per_epoch + self._done
+
+    def _state(self) -> dict[str, Any]:
+        """No random state is needed, since `_plan` draws every choice from the seed anew."""
+        return self.step.state() | {
+            "network": self.network.state_dict(),
+            "kept": self._kept,
+            "history": self.history,
+            "epoch": {"losses": self._losses, "steps": self._done, "seconds": self._seconds},
+        }
+
+    def _resume(self, shelf: Shelf, report: Callable[[Progress], None]) -> None:
+        def note(text: str) -> None:
+            report(Progress(0, self.steps, {}, text))
+
+        checkpoints = Checkpoints(shelf, self.settings.checkpoint_seconds, note)
+        self._checkpoints = checkpoints if self.rank == 0 else None
+        if state := checkpoints.latest():
+            self.network.load_state_dict(state["network"])
+            self.step.restore(state)
+            self._kept, self.history, epoch = state["kept"], state["history"], state["epoch"]
+            self._losses.copy_(epoch["losses"])
+            self._done, self._seconds = epoch["steps"], epoch["seconds"]
+            note(f"Resuming at step {self._steps_taken} of {self.steps}.")
+
+    def _check_finite(self, positions: np.ndarray, first_step: int) -> None:
+        broken = (~self._losses[: self._done].isfinite()).nonzero()
+        if len(broken):
+            index = int(broken[0])
+            raise RgbxError(
+                f"The loss is {self._losses[index].item()} at step {first_step + index + 1}, on "
+                f"the frames {', '.join(map(self.frames.name, positions[index]))}. "
+                "Lower train.learning_rate, or look at those frames."
+            )
+
     def _plan(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
-        """This worker's frames (steps, n) and their random draws (steps, n, 4)."""
+        """The frames (steps, batch) of all workers, and their random draws (steps, batch, 4)."""
         random = np.random.default_rng([self.settings.seed, epoch])
         shape = (self.steps_per_epoch, self.settings.batch_size)
         passes = [
@@ -132,7 +194,7 @@ class Training:
         ]
         positions = np.resize(np.concatenate(passes), shape)
         draws = random.random((*shape, DRAWS_PER_FRAME))
-        return positions[:, self.rank :: self.workers], draws[:, self.rank :: self.workers]
+        return positions, draws
 
     @torch.no_grad()
     def _validate(self, frames: WorkingFrames) -> float:
@@ -155,13 +217,3 @@ class Training:
         if self.workers > 1:
             distributed.all_reduce(part)
         return part
-
-
-def _check_finite(losses: Tensor, names: list[list[str]], first_step: int) -> None:
-    broken = (~losses.isfinite()).nonzero()
-    if len(broken):
-        index = int(broken[0])
-        raise RgbxError(
-            f"The loss is {losses[index].item()} at step {first_step + index + 1}, on the frames "
-            f"{', '.join(names[index])}. Lower train.learning_rate, or look at those frames."
-        )

@@ -1,5 +1,7 @@
 """LRFNet's second step: eq. 5 over the whole training split, without augmentation."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
@@ -13,14 +15,17 @@ from rgbx.training.job import AttentionMeans
 
 
 @torch.inference_mode()
-def measure_attention(segmenter: Segmenter, reader: ShardReader) -> AttentionMeans:
+def measure_attention(
+    segmenter: Segmenter, reader: ShardReader, positions: Sequence[int] | None = None
+) -> AttentionMeans:
     config, device = segmenter.config, segmenter.device
     frames = WorkingFrames(reader, config.scale, device, cache_gb=0)
     normalise = Normalise(config.inputs).to(device)
     classes, maps = config.labels.classes, segmenter.network.attention_maps
     moments = np.zeros((len(maps), 3, len(classes)))
-    with progress(None, len(frames), "mean weights") as bar:
-        for batch in frames.alike_batches(range(len(frames))):
+    positions = range(len(frames)) if positions is None else positions
+    with progress(None, len(positions), "mean weights") as bar:
+        for batch in frames.alike_batches(positions):
             heads = segmenter.network.heads(*normalise(batch.rgb, batch.x))
             moments += attention_moments(heads.attention, batch.label, len(classes))
             bar.update(len(batch.names))

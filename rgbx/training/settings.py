@@ -52,6 +52,8 @@ class TrainSettings(Schema):
     """Compile the step on a GPU."""
     cache_gb: float = Field(4, ge=0)
     """Memory for decoded frames, for each worker and split. The rest is decoded when needed."""
+    checkpoint_seconds: float = Field(300, ge=0)
+    """The longest time between checkpoints."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -63,6 +65,7 @@ class TrainSettings(Schema):
         """The settings that can change the trained weights."""
         unused = {
             "cache_gb": True,
+            "checkpoint_seconds": True,
             "samples": self.epochs is not None,
             "poly_power": self.schedule != "poly",
         }

@@ -1,5 +1,7 @@
 """One optimisation step: mixed precision, compilation and the workers' shared gradients."""
 
+from typing import Any
+
 import torch
 import torch.distributed as distributed
 from torch import Tensor, nn
@@ -51,13 +53,29 @@ class TrainingStep:
         self._optimizer = build_optimizer(network, settings)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
         if shared:
-            objective = DistributedDataParallel(objective)
+            # The search keeps DDP from regrouping gradients after its first step, which would make
+            # a resumed run add them up in another order.
+            objective = DistributedDataParallel(objective, find_unused_parameters=not on_gpu)
         if on_gpu:
             torch.backends.cudnn.benchmark = True
             if settings.compile:
                 # CUDA graphs remove the launch time that dominates at small batches.
                 objective.compile(mode="default" if shared else "reduce-overhead", dynamic=False)
         self._objective = objective
+
+    def state(self) -> dict[str, Any]:
+        return {"optimizer": self._optimizer.state_dict(), "scaler": self._scaler.state_dict()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        saved = state["optimizer"]
+        numbered = {int(number): values for number, values in saved["state"].items()}
+        self._optimizer.load_state_dict(saved | {"state": numbered})
+        # Fused optimisers take a parameter's memory layout for that of its moments.
+        for parameter, values in self._optimizer.state.items():
+            for name, value in values.items():
+                if isinstance(value, Tensor) and value.shape == parameter.shape:
+                    values[name] = torch.empty_like(parameter).copy_(value)
+        self._scaler.load_state_dict(state["scaler"])
 
     def __call__(self, rgb: Tensor, x: Tensor, label: Tensor, rate: float) -> Tensor:
         """Return this worker's part of the global batch's mean loss, without waiting for it."""

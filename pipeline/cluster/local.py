@@ -3,41 +3,67 @@
 import logging
 import os
 import secrets
+import shutil
 import site
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from unittest.mock import patch
 
 import ray
+from filelock import FileLock
+from ray._private.utils import get_num_cpus
+
+from rgbx.parallel import usable_cores
 
 OBJECT_STORE_BYTES = 128 * 2**20
 """Frames never pass through Ray's object store."""
+PREFIX = "rgbx-ray-"
+_TOKEN = secrets.token_hex(32)  # one for the process, since Ray keeps the first that it reads
 
 
 @contextmanager
-def local_ray() -> Iterator[Path]:
-    """Run Ray during the block, and yield a scratch folder that lasts as long."""
+def local_ray() -> Iterator[None]:
+    _remove_leftovers()
     # Not TMPDIR: Ray's socket paths must stay under 104 characters.
-    with tempfile.TemporaryDirectory(
-        prefix="rgbx-", dir="/tmp", ignore_cleanup_errors=True
-    ) as name:
-        scratch = Path(name)
+    with (
+        tempfile.TemporaryDirectory(prefix=PREFIX, dir="/tmp", ignore_cleanup_errors=True) as name,
+        FileLock(Path(name, "lock")),
+    ):
         try:
-            with patch.dict(os.environ, _environment(scratch / "home")):
+            with _exported(_environment(Path(name, "home"))):
                 ray.init(
                     address="local",
+                    num_cpus=min(usable_cores(), int(get_num_cpus())),
                     include_dashboard=False,
                     log_to_driver=False,
                     logging_level=logging.ERROR,
                     object_store_memory=OBJECT_STORE_BYTES,
                     _temp_dir=name,
                 )
-            yield scratch
+            yield
         finally:
             ray.shutdown()
+
+
+def _remove_leftovers() -> None:
+    """Of runs that were killed."""
+    for home in Path("/tmp").glob(f"{PREFIX}*/home"):
+        with suppress(OSError), FileLock(home.with_name("lock"), blocking=False):
+            shutil.rmtree(home.parent)
+
+
+@contextmanager
+def _exported(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def _environment(home: Path) -> dict[str, str]:
@@ -47,6 +73,8 @@ def _environment(home: Path) -> dict[str, str]:
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     real_places = {
+        "AWS_CONFIG_FILE": str(Path.home() / ".aws" / "config"),
+        "AWS_SHARED_CREDENTIALS_FILE": str(Path.home() / ".aws" / "credentials"),
         "PYTHONUSERBASE": site.getuserbase(),
         "TRITON_HOME": str(Path.home()),
         "XDG_CACHE_HOME": str(Path.home() / ".cache"),
@@ -55,7 +83,7 @@ def _environment(home: Path) -> dict[str, str]:
         **{name: os.environ.get(name, place) for name, place in real_places.items()},
         "HOME": str(home),
         "RAY_AUTH_MODE": "token",  # other users of this machine can reach its loopback ports
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_AUTH_TOKEN": _TOKEN,
         "RAY_worker_niceness": "0",  # by default any other busy program starves the training
         "GLOO_SOCKET_IFNAME": loopback,
         "NCCL_SOCKET_IFNAME": loopback,

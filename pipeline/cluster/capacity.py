@@ -1,0 +1,144 @@
+"""What workers ask of the cluster, whether it can ever be had, and the wait for it."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import ray
+from ray.core.generated import autoscaler_pb2
+from ray.experimental.internal_kv import internal_kv_get_gcs_client
+from ray.util.placement_group import PlacementGroup, placement_group, remove_placement_group
+
+from pipeline.cluster.settings import ClusterSettings
+from rgbx.errors import RgbxError
+
+MOST_CPUS_FOR_A_GPU = 8
+LEAST_WAIT_SECONDS = 5
+SECONDS_BETWEEN_NOTES = 30
+
+
+class Demand(NamedTuple):
+    workers: int
+    cpus: int
+    gpus: float
+
+    @property
+    def bundle(self) -> dict[str, float]:
+        return {"CPU": self.cpus} | ({"GPU": self.gpus} if self.gpus else {})
+
+    def places(self) -> int:
+        """How many such workers the living nodes hold."""
+        return sum(
+            min(int(node.get(name, 0) / amount + 1e-6) for name, amount in self.bundle.items())
+            for node in _nodes()
+        )
+
+    def __str__(self) -> str:
+        gpus = f" and {self.gpus:g} GPU" if self.gpus else ""
+        return f"{self.workers} worker(s) with {self.cpus} CPU(s){gpus} each"
+
+
+def plan_demand(settings: ClusterSettings, workers: int, device: str, jobs: int = 1) -> Demand:
+    """For one of `jobs` that run side by side. Refuses what a cluster of fixed size cannot give."""
+    demand = Demand(workers, settings.cpus_per_worker or 1, _gpus(settings, device))
+    if 0 < demand.gpus < 1 and workers > 1:
+        raise RgbxError(
+            "The workers of one training cannot share a GPU. Set cluster.gpus_per_worker to 1."
+        )
+    if demand.places() < workers and not may_grow(settings):
+        nodes = "; ".join(map(_amounts, _nodes()))
+        where = "The cluster's nodes have" if settings.address else "This machine has"
+        raise RgbxError(
+            f"{demand} can never be had. {where} {nodes}. Change train.workers, train.device or "
+            "the cluster section."
+            + " If nodes can be added, set cluster.autoscaling."
+            * bool(settings.address)
+        )
+    if not settings.cpus_per_worker:
+        # A GPU's worker leaves the CPUs of the other GPUs alone.
+        needed = max(workers * jobs, demand.places() if demand.gpus else 0)
+        while demand._replace(cpus=demand.cpus + 1).places() >= needed:
+            demand = demand._replace(cpus=demand.cpus + 1)
+        if demand.gpus:
+            demand = demand._replace(cpus=min(demand.cpus, MOST_CPUS_FOR_A_GPU))
+    return demand
+
+
+def may_grow(settings: ClusterSettings) -> bool:
+    if not settings.address:
+        return False
+    return _autoscaled() if settings.autoscaling is None else settings.autoscaling
+
+
+def jobs_that_fit(demand: Demand) -> int:
+    return max(1, demand.places() // demand.workers)
+
+
+@contextmanager
+def reserved(
+    demand: Demand, settings: ClusterSettings, note: Callable[[str], None]
+) -> Iterator[PlacementGroup]:
+    """The request is also what makes an autoscaler add nodes."""
+    group = placement_group([demand.bundle] * demand.workers)
+    try:
+        limit = max(60 * settings.wait_minutes, LEAST_WAIT_SECONDS)
+        started, noted = time.monotonic(), 0
+        while not group.wait(1):
+            waited = time.monotonic() - started
+            if _autoscaled() and _infeasible(group):
+                raise RgbxError(f"The cluster's autoscaler can never supply {demand}.")
+            free = ray.available_resources()
+            state = f"{demand}; free: {_amounts(free)}"
+            if waited > limit:
+                raise RgbxError(
+                    f"Waited {waited:.0f} s in vain for {state}. See cluster.wait_minutes."
+                )
+            if waited > 2 + noted * SECONDS_BETWEEN_NOTES:
+                note(f"Waiting, {waited:.0f} s of at most {limit:.0f}, for {state}.")
+                noted += 1
+        yield group
+    finally:
+        remove_placement_group(group)
+
+
+def release(group_id: str) -> None:
+    """Ray Train's reservation outlives a controller that is killed, as a stopped trial's is."""
+    remove_placement_group(PlacementGroup(ray.PlacementGroupID.from_hex(group_id)))
+
+
+def _gpus(settings: ClusterSettings, device: str) -> float:
+    gpus = settings.gpus_per_worker
+    if gpus is not None:
+        if device == ("cpu" if gpus else "cuda"):
+            raise RgbxError(f"train.device is {device}, but cluster.gpus_per_worker is {gpus:g}.")
+        return gpus
+    present = any(node.get("GPU") for node in _nodes())
+    if device == "auto" and not present and may_grow(settings):
+        raise RgbxError(
+            "The cluster has no GPU now, but may grow. Set train.device to cuda or cpu."
+        )
+    return int(device == "cuda" or (device == "auto" and present))
+
+
+def _amounts(resources: dict[str, float]) -> str:
+    return f"{resources.get('CPU', 0):g} CPU(s), {resources.get('GPU', 0):g} GPU(s)"
+
+
+def _nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def _status() -> Any:
+    reply = autoscaler_pb2.GetClusterStatusReply  # type: ignore[attr-defined]
+    return reply.FromString(internal_kv_get_gcs_client().get_cluster_status(30))
+
+
+def _autoscaled() -> bool:
+    """Only nodes that an autoscaler has started have a type."""
+    return any(node.ray_node_type_name for node in _status().cluster_resource_state.node_states)
+
+
+def _infeasible(group: PlacementGroup) -> bool:
+    refused = _status().autoscaling_state.infeasible_gang_resource_requests
+    return any(request.details.startswith(group.id.hex()) for request in refused)

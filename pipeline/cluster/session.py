@@ -1,0 +1,100 @@
+"""The connection to Ray, and how files reach its workers."""
+
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import ray
+from ray._private import ray_constants
+
+from pipeline import SWITCHES
+from pipeline.cluster.local import local_ray
+from pipeline.cluster.settings import ClusterSettings
+from pipeline.cluster.storage import S3, Folder
+from pipeline.code import PACKAGES, digest, file_digest
+from pipeline.lifetime import stop_as_on_ctrl_c
+from pipeline.project import Project
+from rgbx.data.manifest import MANIFEST_FILE
+from rgbx.errors import RgbxError
+
+CONNECT_SECONDS = 5
+
+
+@contextmanager
+def connected(settings: ClusterSettings) -> Iterator[None]:
+    """Inside another such block it does nothing, so that many jobs can share one Ray."""
+    if ray.is_initialized():
+        yield
+        return
+    try:
+        with _joined(settings.address) if settings.address else local_ray():
+            stop_as_on_ctrl_c()  # Ray has put its own handler in place
+            yield
+    except ray.exceptions.RayError as error:
+        raise RgbxError(f"Ray failed: {last_line(error)}") from None
+
+
+def storage(project: Project, settings: ClusterSettings) -> Folder:
+    place = settings.storage or ".rgbx/storage"
+    uri = place if place.startswith(S3) else str(project.locate(place))
+    return Folder(uri, settings.storage_endpoint)
+
+
+def shared(
+    project: Project, settings: ClusterSettings, source: Path, key: str, only: str | None = None
+) -> Folder:
+    """The folder `source`, or `only` one file of it, where workers can read it.
+
+    `key` stands for the content, so that it is uploaded once.
+    """
+    local = Folder(str(source.absolute()))
+    if not settings.address:
+        return local
+    target = storage(project, settings) / key
+    try:
+        local.copy_to(target, [only] if only else None)
+    except OSError as error:
+        raise RgbxError(f"cluster.storage: {target.uri} cannot be written ({error}).") from None
+    return target
+
+
+def shared_shards(project: Project, settings: ClusterSettings, shards: Path) -> Folder:
+    return shared(
+        project, settings, shards, f"shards/{digest(file_digest(shards / MANIFEST_FILE))}"
+    )
+
+
+def last_line(error: object) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[-1]
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    host, _, port = address.rpartition(":")
+    try:  # Ray would try for minutes
+        with socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS) as probe:
+            far = probe.getsockname()[0] not in ("127.0.0.1", "::1")
+    except (OSError, OverflowError) as error:
+        raise RgbxError(f"cluster.address: no Ray answers at {address} ({error}).") from None
+    ray_constants.ENABLE_RAY_CLUSTER = far
+    os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = str(int(far))
+    code = {
+        "py_modules": [str(folder) for folder in PACKAGES.values()],
+        "excludes": ["__pycache__", "/template"],
+        "env_vars": SWITCHES,
+    }
+    try:
+        try:
+            ray.init(address, runtime_env=code, log_to_driver=False, logging_level=logging.ERROR)
+        except (RuntimeError, OSError, ValueError) as error:
+            raise RgbxError(
+                f"The cluster at {address} cannot be joined: {' '.join(str(error).split())} "
+                f"This machine must be one of its nodes (`ray start --address={address} "
+                "--num-cpus=0 --num-gpus=0`), with the same versions of Python and Ray."
+            ) from None
+        yield
+    finally:
+        ray.shutdown()

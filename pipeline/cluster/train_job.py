@@ -1,0 +1,151 @@
+"""One training as a Ray Train job, started again from its checkpoint when workers are lost."""
+
+import json
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+import ray.train
+from ray.train.backend import Backend, BackendConfig
+from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
+from ray.train.v2.api.config import FailureConfig
+from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+from ray.util.queue import Empty, Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from pipeline.cluster.capacity import Demand, release, reserved
+from pipeline.cluster.session import last_line
+from pipeline.cluster.settings import ClusterSettings
+from pipeline.cluster.worker import HISTORY_FILE, Order, work
+from rgbx.errors import RgbxError
+from rgbx.training.job import Progress
+
+
+class _SharedGpus(Backend):
+    share_cuda_visible_devices = True
+
+
+@dataclass
+class _OwnRendezvous(BackendConfig):
+    """Ray's TorchConfig listens on every interface, and has its controller import torch."""
+
+    @property
+    def backend_cls(self) -> type[Backend]:
+        return _SharedGpus
+
+
+class _Trainer(DataParallelTrainer):
+    def _create_default_callbacks(self) -> list[Any]:
+        # Without a dashboard, that cleaner is a process that never ends. `release` does its work.
+        callbacks = super()._create_default_callbacks()
+        return [c for c in callbacks if not isinstance(c, PlacementGroupCleanerCallback)]
+
+
+def finished_history(order: Order) -> list[dict[str, float]] | None:
+    """The curves, once the model is whole in `order.model`."""
+    if HISTORY_FILE not in order.folder.names():
+        return None
+    return json.loads(order.folder.read(HISTORY_FILE))
+
+
+def train(
+    order: Order,
+    demand: Demand,
+    settings: ClusterSettings,
+    report: Callable[[Progress], None],
+    on_reserved: Callable[[str], None] = lambda _: None,
+) -> list[dict[str, float]]:
+    """`report` is called in this thread. After a restart it hears the earlier epochs again."""
+    failures, furthest = 0, 0
+
+    def note(text: str) -> None:
+        report(Progress(0, 0, {}, text))
+
+    def relay(news: Progress) -> None:
+        nonlocal failures, furthest
+        if news.step > furthest:
+            failures, furthest = 0, news.step
+        report(news)
+
+    while (history := finished_history(order)) is None:
+        with reserved(demand, settings, note):
+            pass  # Ray Train's own wait is silent and has no end
+        try:
+            _attempt(order, demand, settings, relay, on_reserved)
+            if finished_history(order) is None:
+                raise RgbxError(
+                    f"What the workers wrote to {order.folder.uri} is not there on this machine."
+                )
+        except (ray.train.TrainingFailedError, ray.exceptions.RayActorError) as error:
+            causes = list(getattr(error, "worker_failures", {}).values()) or [error]
+            for cause in causes:
+                if isinstance(cause, RgbxError):
+                    raise cause from None
+            failures += 1
+            if failures > settings.retries:
+                raise RgbxError(
+                    f"The training failed {failures} time(s) in a row: {causes[0]}"
+                ) from None
+            reason = last_line(causes[0])[:200]
+            note(f"Workers were lost, and start again from the last checkpoint: {reason}")
+    return history
+
+
+def _attempt(
+    order: Order,
+    demand: Demand,
+    settings: ClusterSettings,
+    report: Callable[[Progress], None],
+    on_reserved: Callable[[str], None],
+) -> None:
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    mailbox = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+    with ExitStack() as stack:
+        stack.callback(mailbox.shutdown, force=True)
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        meeting_file = None if settings.address else f"{scratch}/rendezvous"
+        trainer = _Trainer(
+            lambda: work(order, demand.cpus, meeting_file, mailbox),
+            backend_config=_OwnRendezvous(),
+            scaling_config=ray.train.ScalingConfig(
+                num_workers=demand.workers,
+                use_gpu=demand.gpus > 0,
+                resources_per_worker=demand.bundle,
+            ),
+            run_config=ray.train.RunConfig(
+                name="training",
+                storage_path=scratch,
+                failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
+            ),
+        )
+        fitting = _in_background(trainer.fit)
+        while not (fitting.done() and mailbox.empty()):
+            try:
+                news = mailbox.get(timeout=0.3)
+            except Empty:
+                continue
+            if isinstance(news, str):
+                stack.callback(release, news)
+                on_reserved(news)
+            else:
+                report(news)
+        fitting.result()
+
+
+def _in_background(function: Callable[[], object]) -> Future[object]:
+    """Unlike an executor's thread, this one does not hold up an interrupted process."""
+    future: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

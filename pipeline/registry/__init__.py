@@ -1,0 +1,1 @@
+"""The MLflow registry: versions, and the way to `champion` and back."""

@@ -1,0 +1,1 @@
+"""Searches over settings, with Ray Tune, Optuna and ASHA."""

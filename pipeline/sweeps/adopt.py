@@ -1,0 +1,42 @@
+"""Writing a sweep's winner into params.yaml."""
+
+from typing import Any
+
+from pipeline.assignments import merge, nested
+from pipeline.params import as_yaml, for_editing, parse_params_text
+from pipeline.project import Project
+from pipeline.sweeps.journal import JOURNAL_FILE, Journal, latest
+from rgbx.errors import RgbxError
+from rgbx.folders import write_whole
+
+
+def adopt(project: Project, name: str) -> tuple[str, dict[str, Any]]:
+    """Return the experiment and its new values. Comments and all other settings stay."""
+    path = latest(project, name) / JOURNAL_FILE
+    journal = Journal.read(path) if path.exists() else None
+    if not journal or not journal.trials or any(t.status == "running" for t in journal.trials):
+        raise RgbxError(f"The sweep {name} has not run to its end. Run `rgbx sweep {name}`.")
+    winner = journal.ranked()[0]
+    if winner.miou is None:
+        raise RgbxError(f"No trial of {name} finished.")
+    before = project.params.read_bytes().decode("utf-8-sig")
+    parse_params_text(before).experiment(journal.experiment)
+    document = for_editing(before)
+    experiments = document["experiments"]
+    # Copies, since a YAML anchor may share a section with other experiments.
+    written = experiments[journal.experiment] = _unshared(experiments[journal.experiment])
+    overrides = nested(winner.values)
+    for section in overrides.keys() & written.keys():
+        written[section] = _unshared(written[section])
+    if "samples" in overrides.get("train", {}) and "epochs" in (written.get("train") or {}):
+        overrides["train"].setdefault("epochs", None)  # it would take precedence
+    merge(written, overrides)
+    after = as_yaml(document)
+    parse_params_text(after)
+    write_whole(project.params, after.replace("\n", "\r\n") if "\r\n" in before else after)
+    return journal.experiment, winner.values
+
+
+def _unshared(section: Any) -> Any:
+    anchor = getattr(section, "anchor", None)
+    return dict(section) if anchor and anchor.value else section

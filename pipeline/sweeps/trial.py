@@ -1,0 +1,87 @@
+"""What one Ray Tune trial runs: Ray Train jobs, then a full-size evaluation on val."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ray import tune
+
+from pipeline.cluster.capacity import Demand
+from pipeline.cluster.session import last_line
+from pipeline.cluster.settings import ClusterSettings
+from pipeline.cluster.tasks import Measure, Subject, measure_on_workers
+from pipeline.cluster.train_job import train
+from pipeline.cluster.worker import Order
+from pipeline.sweeps.journal import SCORE
+from rgbx.errors import RgbxError
+from rgbx.evaluation.settings import EvaluateSettings
+from rgbx.evaluation.tally import Tally
+from rgbx.training.job import Progress
+
+if TYPE_CHECKING:
+    from rgbx.data.shards import ShardReader
+    from rgbx.inference.segmenter import Segmenter
+
+
+@dataclass(frozen=True)
+class Work:
+    number: int
+    first_step: Order | None
+    """LRFNet's, if the trials cannot share one."""
+    order: Order
+    evaluate: EvaluateSettings
+    demand: Demand
+    cluster: ClusterSettings
+
+
+def run_trial(config: dict[str, Any]) -> None:
+    try:
+        tune.report({"miou": _train_and_score(config["work"])})
+    except (RgbxError, OSError) as error:
+        tune.report({"failure": str(error) if isinstance(error, OSError) else last_line(error)})
+
+
+def _train_and_score(work: Work) -> float:
+    order = work.order
+
+    def note(text: str) -> None:
+        tune.report({"note": text})
+
+    def notes_only(news: Progress) -> None:
+        if news.note:
+            note(news.note)
+
+    def report(news: Progress) -> None:
+        notes_only(news)
+        if news.measures:
+            result: dict[str, Any] = {"point": tuple(news.measures.items())}
+            if SCORE in news.measures and news.step < news.steps:  # ASHA judges by these two
+                result |= {"percent": 100 * news.step / news.steps, SCORE: news.measures[SCORE]}
+            tune.report(result)
+
+    def reserved(group: str) -> None:
+        tune.report({"reservation": group})
+
+    def measured(measure: Measure, trained: Order, split: str, demand: Demand) -> list[Any]:
+        subject = Subject(trained.model, trained.shards, trained.job.train.device)
+        return measure_on_workers(measure, subject, split, demand, work.cluster, note)
+
+    if work.first_step:
+        train(work.first_step, work.demand, work.cluster, notes_only, reserved)
+        [means] = measured(_mean_weights, work.first_step, "train", work.demand._replace(workers=1))
+        order = order._replace(job=order.job.model_copy(update={"mean_weights": means}))
+    # A training that had ended before a kill reports nothing, so its curves are told once more.
+    for point in train(order, work.demand, work.cluster, report, reserved):
+        tune.report({"point": tuple(point.items())})
+
+    def evaluated(segmenter: "Segmenter", frames: "ShardReader", positions: range) -> Any:
+        from rgbx.evaluation.evaluate import evaluate
+
+        return evaluate(segmenter, frames, positions, work.evaluate)
+
+    return Tally.merged(measured(evaluated, order, "val", work.demand)).headline()["miou"]
+
+
+def _mean_weights(segmenter: "Segmenter", frames: "ShardReader", positions: range) -> Any:
+    from rgbx.training.mean_weights import measure_attention
+
+    return measure_attention(segmenter, frames, positions).rows()

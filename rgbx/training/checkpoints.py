@@ -1,0 +1,97 @@
+"""Checkpoints: all that a training needs to go on exactly, in one safetensors file each."""
+
+import json
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor
+
+FORMAT = 1
+KEPT = 2
+LEAST_SECONDS = 5
+GROWTH = 1 / 4
+"""The interval as a share of the time trained, so that a young run also has something to keep."""
+_LAYOUT, _TENSOR = "layout", "$tensor"
+
+
+class Shelf(Protocol):
+    """A folder in which a file appears whole or not at all."""
+
+    def names(self) -> list[str]: ...
+    def read(self, name: str) -> bytes: ...
+    def write(self, name: str, content: bytes) -> None: ...
+    def remove(self, name: str) -> None: ...
+
+
+class Checkpoints:
+    def __init__(self, shelf: Shelf, longest_interval: float, note: Callable[[str], None]) -> None:
+        self._shelf, self._longest, self._note = shelf, longest_interval, note
+        self._started = self._last = time.monotonic()
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
+
+    def latest(self) -> dict[str, Any] | None:
+        for name in reversed(self._names()):
+            try:
+                state = unpack(self._shelf.read(name))
+                if state["format_version"] == FORMAT:
+                    return state
+            except (SafetensorError, KeyError, ValueError):
+                self._note(f"The checkpoint {name} is damaged, and is passed over.")
+        return None
+
+    def due(self) -> bool:
+        now = time.monotonic()
+        interval = min(self._longest, max(LEAST_SECONDS, GROWTH * (now - self._started)))
+        return now - self._last >= interval and (self._writing is None or self._writing.done())
+
+    def save(self, step: int, state: dict[str, Any]) -> None:
+        """Returns once `state` is copied. The file is written while training goes on."""
+        self.wait()
+        content = pack(state | {"format_version": FORMAT})
+        self._writing = self._writer.submit(self._write, step, content)
+        self._last = time.monotonic()
+
+    def wait(self) -> None:
+        if self._writing:
+            self._writing.result()
+
+    def _write(self, step: int, content: bytes) -> None:
+        name = f"step-{step:09d}.safetensors"
+        try:
+            self._shelf.write(name, content)
+            for old in [other for other in self._names() if other <= name][:-KEPT]:
+                self._shelf.remove(old)
+        except OSError as error:
+            self._note(
+                f"The checkpoint of step {step} was not written ({error}). Training goes on."
+            )
+
+    def _names(self) -> list[str]:
+        return sorted(name for name in self._shelf.names() if name.startswith("step-"))
+
+
+def pack(state: dict[str, Any]) -> bytes:
+    """`state` is JSON, but for tensors in any place."""
+    tensors: dict[str, Tensor] = {}
+
+    def set_aside(tensor: Tensor) -> dict[str, str]:
+        key = str(len(tensors))
+        tensors[key] = tensor.detach().cpu().contiguous()
+        return {_TENSOR: key}
+
+    layout = bytearray(json.dumps(state, default=set_aside).encode())
+    return save(tensors | {_LAYOUT: torch.frombuffer(layout, dtype=torch.uint8)})
+
+
+def unpack(content: bytes) -> dict[str, Any]:
+    tensors = load(content)
+    return json.loads(
+        tensors[_LAYOUT].numpy().tobytes(),
+        object_hook=lambda part: tensors[part[_TENSOR]] if _TENSOR in part else part,
+    )
