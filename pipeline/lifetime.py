@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import suppress
 
 
 def stop_as_on_ctrl_c() -> None:
@@ -14,12 +15,16 @@ def stop_as_on_ctrl_c() -> None:
 
 def end_with_parent() -> None:
     """A stage whose DVC was killed would go on writing beside the next `dvc repro`."""
-    parent = os.getppid()
+    if "DVC_STAGE" not in os.environ:
+        return
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os.kill(os.getpid(), signal.SIGTERM)
+        with suppress(psutil.Error, StopIteration):
+            # A shell may stand between DVC and the stage.
+            dvc = next(p for p in psutil.Process().parents() if "DVC_STAGE" not in p.environ())
+            while dvc in psutil.Process().parents():
+                time.sleep(0.3)
+            os.kill(os.getpid(), signal.SIGTERM)
 
-    if "DVC_STAGE" in os.environ:
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()

@@ -27,6 +27,7 @@ paper:
       zoom: [0.5, 2.25]
       crop: [480, 640]
       keep: last
+    evaluate: {scales: [0.5, 0.75, 1, 1.25, 1.5, 1.75], flip: true}
     datasets:
       sunrgbd: {train: {epochs: 200, learning_rate: 0.001}}
 

@@ -22,7 +22,6 @@ from rgbx.errors import RgbxError
 KEY_TAG = "rgbx.run"
 LONGEST_PARAMETER = 6000
 _OPENING = threading.Lock()
-RETRIES = "MLFLOW_HTTP_REQUEST_MAX_RETRIES"
 
 
 class TrackingError(RgbxError):
@@ -48,7 +47,9 @@ class Tracker:
     """A `patient` one waits about four minutes for a server that is away."""
 
     def __init__(self, project: Project, settings: MlflowSettings, patient: bool = True) -> None:
-        os.environ[RETRIES] = "7" if patient else "0"  # MLflow has no other switch for it
+        # MLflow has no other switches for these.
+        os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "7" if patient else "0"
+        os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = "120" if patient else "20"
         uri = project.tracking_uri(settings.tracking_uri)
         mlflow.set_tracking_uri(uri)
         mlflow.set_registry_uri(uri)

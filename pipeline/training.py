@@ -53,7 +53,7 @@ def _train(plan: Plan, step: str, out: Results) -> RunRecord:
     fresh = Note(record=plan.record, storage=storage(stage.project, cluster))
     unfinished = Unfinished(stage.project, stage.params.mlflow, stage.owner)
     with unfinished.claimed(fresh) as note:
-        unfinished.forget(step, spare=INTERRUPTED_TRAININGS_KEPT)
+        unfinished.forget(step, spare=1 + INTERRUPTED_TRAININGS_KEPT)
         order, record = plan.order(note.folder), note.record
         # A resumed training keeps the commit at which it began, in the model as in the run.
         origin = {key: record.tags[key] for key in order.job.origin}

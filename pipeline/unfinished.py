@@ -11,10 +11,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pipeline.cluster.storage import Folder
-from pipeline.live_run import LiveRun
 from pipeline.params import MlflowSettings
 from pipeline.project import Project
 from pipeline.record import RunRecord
+from pipeline.tracking import Tracker, TrackingError, explained
 from rgbx.errors import RgbxError
 from rgbx.schema import Document
 
@@ -68,11 +68,11 @@ class Unfinished:
     def _drop(self, path: Path) -> None:
         """The note stays as long as the storage or MLflow is away."""
         note = Note.read(path)
-        with suppress(OSError):
+        with suppress(OSError, TrackingError), explained(self._mlflow):
             note.folder.delete()
-            run = LiveRun(self._project, self._mlflow, note.record)
-            if run.close("FINISHED" if note.record.ended_ms else "KILLED"):
-                path.unlink()
+            tracker = Tracker(self._project, self._mlflow, patient=False)
+            (tracker.restore if note.record.ended_ms else tracker.abandon)(note.record)
+            path.unlink()
 
     def _path(self, note: Note) -> Path:
         return self._home / f"{note.record.tags['step']}-{note.record.digest}.json"

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from rgbx.models.glpnet import GLPNet
     from rgbx.models.lrfnet import LRFNet
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["GLPNet", "LRFNet", "RgbxError", "Segmenter", "load"]
 
 # Imported on first use, because torch takes seconds and most commands never need it.

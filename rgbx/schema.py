@@ -35,22 +35,29 @@ class Document(Schema):
 
     FORMAT: ClassVar[int] = 1
 
+    def as_json(self) -> str:
+        return json.dumps({"format_version": self.FORMAT, **self.model_dump(mode="json")}, indent=1)
+
     def write(self, path: Path) -> None:
-        content = {"format_version": self.FORMAT, **self.model_dump(mode="json")}
-        write_whole(path, json.dumps(content, indent=1) + "\n")
+        write_whole(path, self.as_json() + "\n")
 
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            content = json.loads(path.read_bytes())
-            version = content.pop("format_version")
+            return cls.from_json(path.read_bytes(), str(path))
         except FileNotFoundError:
             raise RgbxError(f"{path} does not exist.") from None
+
+    @classmethod
+    def from_json(cls, text: str | bytes, source: str) -> Self:
+        try:
+            content = json.loads(text)
+            version = content.pop("format_version")
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise RgbxError(f"{path} is damaged or was not written by rgbx ({error}).") from None
+            raise RgbxError(f"{source} is damaged or was not written by rgbx ({error}).") from None
         if version != cls.FORMAT:
             raise RgbxError(
-                f"{path} has format version {version}, and this rgbx reads version {cls.FORMAT}. "
+                f"{source} has format version {version}, and this rgbx reads version {cls.FORMAT}. "
                 "Upgrade rgbx."
             )
         try:
@@ -58,4 +65,4 @@ class Document(Schema):
         except ValidationError as error:
             first = error.errors()[0]
             key = ".".join(map(str, first["loc"]))
-            raise RgbxError(f"{path} is damaged: {key}: {first['msg']}.") from None
+            raise RgbxError(f"{source} is damaged: {key}: {first['msg']}.") from None

@@ -25,8 +25,33 @@ def job(model, loss=None, mean_weights=None, **train):
     )
 
 
-def train(job, shards, device=CPU):
+def train(job, shards, device=CPU, shelf=None):
     """Return the model's configuration, its network, and a point of the curves for each epoch."""
     reports = []
-    config, network = Training(job, shards, device).run(reports.append)
+    config, network = Training(job, shards, device).run(reports.append, shelf)
     return config, network, [report.measures for report in reports if report.measures]
+
+
+def same_weights(first, second):
+    return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
+
+
+class MemoryShelf:
+    def __init__(self, files=()):
+        self.files, self.written = dict(files), []
+
+    def as_after(self, writes):
+        return MemoryShelf(self.written[:writes][-2:])
+
+    def names(self):
+        return list(self.files)
+
+    def read(self, name):
+        return self.files[name]
+
+    def write(self, name, content):
+        self.files[name] = content
+        self.written.append((name, content))
+
+    def remove(self, name):
+        del self.files[name]

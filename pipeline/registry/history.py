@@ -1,7 +1,6 @@
 """Who moved `champion`, when and why. Each decision is a tag of the registered model."""
 
 import getpass
-import json
 import subprocess
 from datetime import UTC, datetime
 from typing import Literal
@@ -9,14 +8,13 @@ from typing import Literal
 from mlflow import MlflowClient
 
 from rgbx.errors import RgbxError
-from rgbx.schema import Schema
+from rgbx.schema import Document
 
 CHAMPION = "champion"
 TAG = "rgbx.decision."
 
 
-class Decision(Schema):
-    format_version: int = 1
+class Decision(Document):
     action: Literal["promoted", "refused", "rolled back"]
     version: str
     previous: str | None
@@ -37,7 +35,7 @@ class Decision(Schema):
 
 def decisions(client: MlflowClient, name: str) -> list[Decision]:
     tags = client.get_registered_model(name).tags
-    return [Decision(**json.loads(tags[key])) for key in sorted(tags) if key.startswith(TAG)]
+    return [Decision.from_json(tags[key], key) for key in sorted(tags) if key.startswith(TAG)]
 
 
 def champion(client: MlflowClient, name: str) -> str | None:
@@ -53,7 +51,7 @@ def decide(client: MlflowClient, name: str, **content: object) -> Decision:
     )
     if champion(client, name) != decision.previous:
         raise RgbxError(f"Someone moved the champion of {name} meanwhile. Try again.")
-    client.set_registered_model_tag(name, f"{TAG}{now:%Y%m%dT%H%M%S%f}", decision.model_dump_json())
+    client.set_registered_model_tag(name, f"{TAG}{now:%Y%m%dT%H%M%S%f}", decision.as_json())
     if decision.action != "refused":
         client.set_registered_model_alias(name, CHAMPION, decision.version)
     return decision

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from mlflow.pyfunc import PyFuncModel
+
 from pipeline.grids import as_markdown
 from pipeline.params import PromotionSettings
 from pipeline.project import Project
@@ -64,26 +66,28 @@ def _gates(
     yield Gate(
         "Stored model", True, f"version {candidate.number} loads from the registry and predicts"
     )
-    segmenter, rival = _segmenter(model), _segmenter(holder.load()) if holder else None
+    segmenter = _segmenter(model)
     if frames and recorded:
         yield gates.reproduces(segmenter, frames, recorded, limits)
     elif override:
         yield Gate("Validation", True, "overridden: no score was checked or compared")
     else:
-        yield Gate(
-            "Validation", False, "it has no score on val; pass --without-validation and --reason"
-        )
-    yield (same := gates.matches(segmenter, manifest, rival))
-    if frames and holder and rival and same.passed:
-        own, theirs = (gates.deployed_scores(model, frames) for model in (segmenter, rival))
-        _print_comparison(candidate, holder, own, theirs, len(frames))
-        yield from gates.compares(own, theirs, manifest.labels.classes, limits)
+        yield Gate("Validation", False, "no score on val; pass --without-validation and --reason")
+    try:
+        rival = _segmenter(holder.load()) if holder else None
+        yield (same := gates.matches(segmenter, manifest, rival))
+        if frames and holder and rival and same.passed:
+            own, theirs = (gates.deployed_scores(model, frames) for model in (segmenter, rival))
+            _print_comparison(candidate, holder, own, theirs, len(frames))
+            yield from gates.compares(own, theirs, manifest.labels.classes, limits)
+    except RgbxError as error:
+        yield Gate("Comparison", False, f"{error} To do without, remove the alias in `rgbx ui`.")
     if limits.latency_ms:
         yield gates.fast_enough(segmenter, manifest, limits.latency_ms)
 
 
-def _segmenter(model: object) -> Segmenter:
-    return model.unwrap_python_model().segmenter  # type: ignore[attr-defined]
+def _segmenter(model: PyFuncModel) -> Segmenter:
+    return model.unwrap_python_model().segmenter
 
 
 def _shards(project: Project, version: Version) -> Path:

@@ -10,7 +10,6 @@ from typing import Any
 
 import mlflow
 from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import PyFuncModel
 
 import rgbx
@@ -65,7 +64,7 @@ class Version:
             return mlflow.pyfunc.load_model(
                 f"models:/{self.name}/{self.number}", suppress_warnings=True
             )
-        except (MlflowException, OSError, RgbxError) as error:
+        except Exception as error:  # the stored code runs here, and may be damaged in any way
             reason = " ".join(str(error).split())
             raise RgbxError(
                 f"Version {self.number} of {self.name} does not load: {reason}"

@@ -25,6 +25,8 @@ class Trial(Schema):
     miou: float | None = None
     """On val at the labels' size, once it has finished."""
     error: str = ""
+    logged: bool = False
+    """Whether its MLflow run is complete and closed."""
 
     def validations(self) -> list[tuple[float, float]]:
         """The percent of the training that was done, and mIoU at the working scale."""

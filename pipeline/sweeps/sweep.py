@@ -22,6 +22,7 @@ from rgbx.data.manifest import MANIFEST_FILE
 from rgbx.errors import RgbxError
 from rgbx.training.job import AttentionMeans
 
+DECIDING_STAGES = ("pretrain", "mean_weights", "train", "evaluate")
 ENDS = {"finished": "FINISHED", "stopped": "KILLED", "failed": "FAILED", "running": "KILLED"}
 
 
@@ -70,7 +71,7 @@ class Sweep:
             if not self._waiting:
                 trials.append(Trial(number=len(trials) + 1, values=self._space.propose(trials)))
             trial = self._waiting.pop(0) if self._waiting else trials[-1]
-            trial.status, trial.error = "running", ""
+            trial.status, trial.error, trial.logged = "running", "", False
             print(f"Trial {trial.number}: {as_text(trial.values)}", flush=True)
             try:
                 return self._work(trial)
@@ -116,7 +117,7 @@ class Sweep:
     def close_runs(self) -> None:
         """Also those that a kill left open, or that MLflow was away for."""
         for trial in self.journal.trials:
-            if trial.record:
+            if trial.record and not trial.logged:
                 self._close(trial, self._runs.get(trial.number) or self._run(trial.record))
 
     def save(self) -> None:
@@ -151,10 +152,10 @@ class Sweep:
     def _run(self, record: RunRecord) -> LiveRun:
         return LiveRun(self._project, self._params.mlflow, record, self.journal.record)
 
-    def _close(self, trial: Trial, run: LiveRun) -> bool:
-        return run.close(
-            ENDS[trial.status], None if trial.miou is None else {"val/miou": trial.miou}
-        )
+    def _close(self, trial: Trial, run: LiveRun) -> None:
+        scores = None if trial.miou is None else {"val/miou": trial.miou}
+        trial.logged = run.close(ENDS[trial.status], scores)
+        self.save()
 
     def _first_step(self, experiment: Experiment) -> str:
         stamped = stamps(experiment, self._params.mlflow)
@@ -162,13 +163,15 @@ class Sweep:
 
     def _digest(self) -> str:
         """Of all that decides the trials. Neither adopting nor asking for more changes it."""
-        corner, stamped = self._corner, stamps(self._corner, self._params.mlflow)
-        shards, weights = self._variants.prepared(corner).shards, corner.pretrained
+        probes, weights = self._space.probes, set()
+        for probe in (probe for probe in probes if isinstance(probe.pretrained, str)):
+            weights.add(file_digest(self._project.locate(str(probe.pretrained))))
+        stamped = [stamps(probe, self._params.mlflow) for probe in probes]
         return digest(
             self.settings.model_dump(include={"space", "first_cut", "seed"}),
-            [corner.name, file_digest(shards / MANIFEST_FILE)],
-            isinstance(weights, str) and file_digest(self._project.locate(weights)),
-            [stamped.get(stage) for stage in ("pretrain", "mean_weights", "train", "evaluate")],
+            file_digest(self._variants.prepared(self._corner).shards / MANIFEST_FILE),
+            [self._corner.name, sorted(weights)],
+            [[each.get(stage) for stage in DECIDING_STAGES] for each in stamped],
         )
 
     def _opened(self, base: Experiment) -> Journal:

@@ -6,10 +6,10 @@ import torch
 
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.evaluate import evaluate
-from rgbx.evaluation.metrics import score
+from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.inference.segmenter import Segmenter
 from rgbx.training.mean_weights import measure_attention
-from tests.tiny import CPU, job, train
+from tests.tiny import CPU, MemoryShelf, job, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 GPU = torch.device("cuda")
@@ -26,9 +26,8 @@ def test_the_tuned_path_trains_as_the_plain_cpu_path_does(scene_shards, model, p
     )
     assert curves[0]["loss"] == pytest.approx(expected[0]["loss"], rel=0.05)
     assert curves[-1]["loss"] == pytest.approx(expected[-1]["loss"], rel=0.3)
-    assert (
-        score(evaluate(Segmenter(config, network, GPU), ShardReader(shards, "train"), "")).miou > 65
-    )
+    tally = evaluate(Segmenter(config, network, GPU), ShardReader(shards, "train"))
+    assert tally.headline()["miou"] > 65
 
 
 @pytest.mark.parametrize("optimizer", ["ranger", "sgd"])
@@ -48,3 +47,30 @@ def test_masks_and_mean_weights_match_the_cpu(scene_shards):
     assert np.mean(on_cpu.predict(frame.rgb, frame.x) == on_gpu.predict(frame.rgb, frame.x)) > 0.995
     expected = measure_attention(on_cpu, reader).context
     assert measure_attention(on_gpu, reader).context[:5] == pytest.approx(expected[:5], abs=2e-3)
+
+
+@pytest.mark.parametrize("model", LOSSES)
+def test_every_kind_of_score_matches_the_cpu(scene_shards, model):
+    config, network, _ = train(job(model, epochs=10, learning_rate=5e-3), scene_shards["mfnet"])
+    settings = EvaluateSettings(scales=[0.75, 1], flip=True)
+    reader = ShardReader(scene_shards["mfnet"], "val")
+    on_cpu, on_gpu = (
+        evaluate(Segmenter(config, network, device), reader, None, settings)
+        for device in (CPU, GPU)
+    )
+    for group, matrix in on_cpu.matrices.items():
+        assert np.abs(on_gpu.matrices[group] - matrix).sum() < 0.02 * matrix.sum()
+    for name, moments in on_cpu.attention.items():
+        np.testing.assert_allclose(on_gpu.attention[name], moments, rtol=0.02)
+
+
+@pytest.mark.parametrize(("precision", "compiled"), [("auto", True), ("float16", False)])
+def test_a_resumed_training_goes_on_as_an_undisturbed_one(scene_shards, precision, compiled):
+    settings = job("glpnet", epochs=4, precision=precision, compile=compiled, checkpoint_seconds=0)
+    *_, expected = train(settings, scene_shards["mfnet"], GPU)
+    shelf = MemoryShelf()
+    train(settings, scene_shards["mfnet"], GPU, shelf)
+    *_, curves = train(
+        settings, scene_shards["mfnet"], GPU, shelf.as_after(len(shelf.written) // 2)
+    )
+    assert curves[-1]["loss"] == pytest.approx(expected[-1]["loss"], rel=0.05)

@@ -58,7 +58,7 @@ def test_the_mask_has_the_inputs_size(thermal, depth, size):
 def test_evaluation_counts_each_labelled_pixel_once(depth, scene_shards):
     reader = ShardReader(scene_shards["nyuv2"], "test")
     assert (
-        evaluate(depth[0], reader, "").sum(1).tolist()
+        evaluate(depth[0], reader).matrices["all"].sum(1).tolist()
         == reader.manifest.splits["test"].class_pixels
     )
 

@@ -60,6 +60,13 @@ def test_init_writes_what_it_works_out_about_own_data(tmp_path):
         ("check set --sheet set/rgb/a.png", "exists and is no contact sheet"),
         ("settings x", "rgbx init"),
         ("stage train x", "dvc repro"),
+        ("init new --set cluster.address=head:6379", "A cluster needs storage"),
+        ("init new --set cluster.address=ray://head:10001", "is not HOST:PORT"),
+        ("init new --set cluster.storage=s3://key:secret@bucket", "without credentials"),
+        ("table lrfnet-9", "Did you mean"),
+        ("report x", "has no results"),
+        ("report x --out taken/params.yaml", "give an .html file"),
+        ("promote x --without-validation", "needs a --reason"),
     ],
 )
 def test_bad_input_gets_one_message_and_changes_nothing(tmp_path, capsys, arguments, message):
@@ -113,10 +120,11 @@ def test_misalignment_shows_on_the_contact_sheet(tmp_path):
         ("rgbx/data/layouts.py", {"prepare"}),
         ("rgbx/training/losses.py", {"pretrain", "train"}),
         ("rgbx/training/mean_weights.py", {"mean_weights"}),
-        ("rgbx/models/bisenet.py", {"pretrain", "mean_weights", "train", "evaluate"}),
+        ("rgbx/models/bisenet.py", {"pretrain", "mean_weights", "train", "evaluate", "report"}),
         ("rgbx/models/glpnet.py", set()),
-        ("rgbx/evaluation/evaluate.py", {"evaluate"}),
-        ("pipeline/served_model.py", {"register"}),
+        ("rgbx/evaluation/cost.py", {"evaluate"}),
+        ("pipeline/report/page.html", {"report"}),
+        ("pipeline/registry/served_model.py", {"register"}),
         ("pipeline/scaffold.py", set()),
     ],
 )

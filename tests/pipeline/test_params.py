@@ -8,8 +8,9 @@ from ruamel.yaml import YAML
 
 from pipeline.assignments import merge, parse_assignments
 from pipeline.experiment import recipes, resolve
-from pipeline.params import check_backbones, parse_params, read_params
+from pipeline.params import SECTIONS, check_backbones, parse_params, read_params
 from pipeline.stages.configure import stamps
+from pipeline.sweeps.settings import SweepSettings
 from rgbx import RgbxError
 from rgbx.models.catalogue import MODELS
 
@@ -139,7 +140,10 @@ def test_the_papers_experiments_stand_ready():
         ("loss.eta=0.5", {"train"}),
         ("loss.ohem_threshold=0.5", {"train"}),
         ("evaluate.splits=[val]", {"evaluate"}),
+        ("evaluate.flip=true", {"evaluate"}),
+        ("evaluate.workers=2", set()),
         ("train.cache_gb=1", set()),
+        ("train.checkpoint_seconds=1", set()),
         ("train.seed=0", set()),
     ],
 )
@@ -152,6 +156,8 @@ def test_a_setting_changes_the_stamps_of_the_stages_that_use_it(assignment, stag
 
 def test_the_manual_lists_every_setting():
     manual = (Path(__file__).parents[2] / "docs/settings.md").read_text()
+    shared = [*SECTIONS.values(), SweepSettings]
+    assert [key for s in shared for key in s.model_fields if f"`{key}`" not in manual] == []
     for experiment in params().experiments.values():
         sections = [value for value in experiment.as_written().values() if isinstance(value, dict)]
         assert [key for section in sections for key in section if f"`{key}`" not in manual] == []

@@ -6,20 +6,13 @@ import sys
 import numpy as np
 import pytest
 
-import pipeline  # noqa: F401  (turns MLflow's telemetry off)
 import rgbx
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.metrics import confusion, score
+from tests.pipeline.shell import LOOPBACK, client
 from tests.raw import pixels, save, write_own
 
 DEMOS = ("demo_lrfnet", "demo_glpnet")
-
-
-def client(folder):
-    import mlflow
-
-    uri = f"sqlite:///{folder / 'mlflow.db'}"
-    return mlflow.MlflowClient(uri, uri)
 
 
 def registry(folder):
@@ -65,6 +58,7 @@ def test_each_demo_beats_what_either_image_alone_allows(demo, name):
 def test_a_second_run_does_nothing(demo):
     assert demo.shell.stages() == []
     assert [entry["versions"] for entry in registry(demo.folder).values()] == [1, 1]
+    assert [path for path in (demo.folder / ".rgbx/storage").rglob("*") if path.is_file()] == []
     assert demo.shell("git status --porcelain") == ""
 
 
@@ -82,6 +76,10 @@ def test_mlflow_has_settings_curves_scores_and_origin(demo):
         assert run["val/miou"] == read(results / "metrics.json")["val"]["miou"]
         assert run[f"test/iou/{first_object}"] == read(results / "classes.json")["test"]["iou"][1]
         assert run["generated_scenes"] == "true"
+        [logged] = (
+            demo.folder / "mlartifacts" / client(demo.folder).get_model_version(name, "1").run_id
+        ).rglob("report.html")
+        assert logged.read_bytes() == (results / "report.html").read_bytes()
 
 
 def test_the_console_shows_progress_and_little_else(demo):
@@ -106,7 +104,7 @@ def test_nothing_reaches_or_listens_beyond_this_machine(demo):
     reached = set((demo.folder.parent / "addresses").read_text().split())
     for addresses in (reached, demo.shell.listened):
         assert addresses
-        assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1", "localhost"}
+        assert addresses <= LOOPBACK
 
 
 def test_a_registered_model_predicts_from_another_folder(demo, tmp_path, monkeypatch):
@@ -127,11 +125,9 @@ def test_a_registered_model_predicts_from_another_folder(demo, tmp_path, monkeyp
     assert not list((demo.folder / "mlartifacts").rglob("*.pkl"))
 
 
-def test_a_lost_database_is_refilled_without_training(demo, copy):
-    (copy.folder / "mlflow.db").unlink()
-    shutil.rmtree(copy.folder / "mlartifacts")
-    copy("rgbx register && rgbx register demo_lrfnet")
-    assert registry(copy.folder) == registry(demo.folder)
+def test_a_lost_database_is_refilled_without_training(demo, unlogged):
+    unlogged("rgbx register && rgbx register demo_lrfnet")
+    assert registry(unlogged.folder) == registry(demo.folder)
 
 
 def test_another_clone_pulls_the_results_and_only_registers_them(demo, copy):
@@ -148,25 +144,24 @@ def test_another_clone_pulls_the_results_and_only_registers_them(demo, copy):
     assert registry(copy.folder) == registry(demo.folder)
 
 
-def test_an_experiment_on_two_workers_with_its_diff_and_plots(copy):
-    train = "experiments.demo_glpnet.train"
-    stages = copy.stages(f"dvc exp run -S {train}.epochs=2 -S ++{train}.workers=2")
+def test_an_experiment_on_two_workers_with_its_diff_and_plots(two_workers):
+    copy, stages = two_workers.shell, two_workers.stages
     assert stages == [
         "configure",
-        *(f"glpnet_{s}@demo_glpnet" for s in ("train", "evaluate", "register")),
+        *(f"glpnet_{s}@demo_glpnet" for s in ("train", "evaluate", "report", "register")),
     ]
     difference = json.loads(copy("dvc metrics diff --json"))
     assert list(difference) == ["results/demo_glpnet/metrics.json"]
     assert difference["results/demo_glpnet/metrics.json"]["val.miou"]["diff"] < 0
     run = registry(copy.folder)["demo_glpnet"]
-    assert (run["versions"], run["train.workers"], len(run["losses"])) == (2, "2", 2)
-    assert copy.listened <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert (run["versions"], run["train.workers"], len(run["losses"])) == (2, "2", 5)
+    assert copy.listened <= LOOPBACK
     copy("dvc plots show")
     assert "working_val_miou" in (copy.folder / "dvc_plots/index.html").read_text()
 
 
 def test_changed_code_in_the_installed_wheel_reruns_its_stages(copy):
-    file = copy.site / "rgbx/evaluation/evaluate.py"
+    file = copy.site / "rgbx/evaluation/cost.py"
     original = file.read_text()
     try:
         file.write_text(original + "CHANGED = True\n")

@@ -1,8 +1,3 @@
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 import torch
@@ -17,12 +12,9 @@ from rgbx.training.loop import Training
 from rgbx.training.mean_weights import measure_attention
 from rgbx.training.settings import TrainSettings
 from tests.plain import array, enlarge
+from tests.processes import in_processes
 from tests.raw import pixels, prepared, save
-from tests.tiny import CPU, job, train
-
-
-def same_weights(first, second):
-    return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
+from tests.tiny import CPU, job, same_weights, train
 
 
 @pytest.mark.parametrize(
@@ -128,21 +120,7 @@ def train_with_frozen_statistics(rank, workers, shards, folder):
 
 
 def test_two_workers_with_uneven_shares_take_the_steps_of_one(scene_shards, tmp_path):
-    script = (
-        "import sys, pathlib;"
-        "from tests.training.test_loop import train_with_frozen_statistics as f;"
-        "f(*map(int, sys.argv[1:3]), *map(pathlib.Path, sys.argv[3:]))"
-    )
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    processes = [
-        subprocess.Popen(
-            [sys.executable, "-c", script, *place, scene_shards["mfnet"], tmp_path],
-            env=environment,
-            cwd=Path(__file__).parents[2],
-        )
-        for place in ("01", "02", "12")
-    ]
-    assert [process.wait(200) for process in processes] == [0, 0, 0]
+    in_processes(train_with_frozen_statistics, ("01", "02", "12"), scene_shards["mfnet"], tmp_path)
     for rank in (0, 1):
         torch.testing.assert_close(
             load_file(tmp_path / f"2-{rank}"), load_file(tmp_path / "1-0"), atol=1e-5, rtol=1e-3

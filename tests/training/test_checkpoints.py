@@ -1,0 +1,94 @@
+import errno
+
+import pytest
+import torch
+import torch.distributed as distributed
+
+from rgbx.training.checkpoints import Checkpoints
+from rgbx.training.loop import Training
+from tests.processes import in_processes
+from tests.tiny import CPU, MemoryShelf, job, same_weights, train
+
+
+@pytest.fixture(autouse=True)
+def at_every_step(monkeypatch):
+    monkeypatch.setattr(Checkpoints, "due", lambda _: True)
+
+
+def untimed(curves):
+    return [{k: v for k, v in point.items() if k != "frames_per_second"} for point in curves]
+
+
+@pytest.mark.parametrize(
+    ("model", "optimizer", "precision"),
+    [
+        ("lrfnet", "ranger", "float32"),
+        ("lrfnet", "adamw", "bfloat16"),
+        ("glpnet", "sgd", "float32"),
+    ],
+)
+def test_resuming_anywhere_gives_the_same_weights_and_curves(
+    scene_shards, model, optimizer, precision
+):
+    settings = job(model, optimizer=optimizer, precision=precision, epochs=3, short_side=48)
+    shelf = MemoryShelf()
+    config, network, curves = train(settings, scene_shards["mfnet"], CPU, shelf)
+    assert sorted(shelf.files) == ["step-000000011.safetensors", "step-000000012.safetensors"]
+    for step in (1, 4, 7, 12):  # an epoch has four
+        earlier = shelf.as_after(step)
+        resumed = train(settings, scene_shards["mfnet"], CPU, earlier)
+        assert len(earlier.written) == 12 - step
+        assert (resumed[0], untimed(resumed[2])) == (config, untimed(curves))
+        assert same_weights(resumed[1], network)
+
+
+def test_the_best_weights_so_far_survive_a_restart(scene_shards, monkeypatch):
+    monkeypatch.setattr(Training, "_validate", lambda training, _: 50.0 - len(training.history))
+    settings, shelf = job("glpnet", epochs=2, short_side=48), MemoryShelf()
+    _, network, _ = train(settings, scene_shards["mfnet"], CPU, shelf)
+    config, resumed, _ = train(settings, scene_shards["mfnet"], CPU, shelf.as_after(6))
+    assert config.origin["epoch"] == 1
+    assert same_weights(resumed, network)
+
+
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(scene_shards):
+    settings, shelf, reports = job("glpnet", short_side=48), MemoryShelf(), []
+    _, network, _ = train(settings, scene_shards["mfnet"], CPU, shelf)
+    shelf = shelf.as_after(3)
+    shelf.files["step-000000003.safetensors"] = shelf.files["step-000000003.safetensors"][:-9]
+    _, resumed = Training(settings, scene_shards["mfnet"], CPU).run(reports.append, shelf)
+    assert "Resuming at step 2 of 4." in [report.note for report in reports]
+    assert same_weights(resumed, network)
+
+
+def test_a_full_disk_keeps_the_earlier_checkpoints_and_the_training(scene_shards):
+    class Filling(MemoryShelf):
+        def write(self, name, content):
+            if len(self.written) == 2:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            super().write(name, content)
+
+    shelf, reports = Filling(), []
+    Training(job("glpnet", short_side=48), scene_shards["mfnet"], CPU).run(reports.append, shelf)
+    assert shelf.files == dict(shelf.written)
+    assert sum("No space left" in report.note for report in reports) == 2
+    assert reports[-1].step == 4
+
+
+def resume_among_workers(rank, workers, shards, folder):
+    distributed.init_process_group(
+        "gloo", (folder / "meet").as_uri(), world_size=workers, rank=rank
+    )
+    torch.set_num_threads(1)
+    Checkpoints.due = lambda _: True
+    settings, shelf = job("lrfnet", batch_size=7, epochs=3, short_side=48), MemoryShelf()
+    _, network, curves = train(settings, shards, CPU, shelf)
+    shelves = [shelf.as_after(3)]
+    distributed.broadcast_object_list(shelves)
+    _, resumed, later = train(settings, shards, CPU, shelves[0])
+    assert untimed(later) == untimed(curves)
+    assert same_weights(resumed, network)
+
+
+def test_three_workers_resume_exactly(scene_shards, tmp_path):
+    in_processes(resume_among_workers, ("03", "13", "23"), scene_shards["mfnet"], tmp_path)
