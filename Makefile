@@ -8,8 +8,9 @@ export PATH := $(BIN):$(PATH)
 repro: $(INSTALLED)
 	"$(BIN)/dvc" repro
 
+# Idle threads must sleep, or the two test processes starve each other.
 test: $(INSTALLED)
-	"$(BIN)/pytest"
+	OMP_WAIT_POLICY=PASSIVE "$(BIN)/pytest" --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check

@@ -115,9 +115,8 @@ def main() -> None:
         dealt = disturb(stormy, options.kills, options.seed)
         expected, found = outcome(calm), outcome(stormy)
     for name in expected:
-        print(
-            f"After {dealt} kills, {name}: {'the same' if found[name] == expected[name] else 'DIFFERENT'}"
-        )
+        verdict = "the same" if found[name] == expected[name] else "DIFFERENT"
+        print(f"After {dealt} kills, {name}: {verdict}")
     if found != expected or dealt < options.kills:
         sys.exit("It failed." if found != expected else "It ended too soon. Raise --epochs.")
 

@@ -11,6 +11,7 @@ SWITCHES = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "RAY_ENABLE_AUTO_CONNECT": "0",  # a stray call would start a Ray without our precautions
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would build a second environment
+    "RAY_SCHEDULER_EVENTS": "0",
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
     "RAY_TRAIN_METRICS_ENABLED": "0",

@@ -1,6 +1,7 @@
 """The `rgbx` command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     stop_as_on_ctrl_c()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # so that a log shows each line as it comes
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     try:
         return options.run(options) or 0
     except BrokenPipeError:  # as under `| head`

@@ -100,7 +100,9 @@ def _shown(title: str, run: LiveRun) -> Iterator[Callable[[Progress], None]]:
                 )
                 shown.set_postfix(latest, refresh=False)
             elif news.resumed:  # what was done before must not count towards the rate
-                shown.initial = shown.n = shown.last_print_n = news.step
+                shown.initial = news.step
+                shown.reset()
+                shown.n = shown.last_print_n = news.step
             if news.step > shown.n:
                 shown.update(news.step - shown.n)
 

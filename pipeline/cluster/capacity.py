@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import ray
 from ray.core.generated import autoscaler_pb2
@@ -86,9 +86,11 @@ def reserved(
         started, noted = time.monotonic(), 0
         while not group.wait(1):
             waited = time.monotonic() - started
-            if _autoscaled() and _infeasible(group):
+            free, scarce = ray.available_resources(), "GPU" if demand.gpus else "CPU"
+            # An autoscaler also calls infeasible what merely has to wait for other jobs.
+            idle = free.get(scarce, 0) == ray.cluster_resources().get(scarce, 0)
+            if idle and _autoscaled() and _infeasible(group):
                 raise RgbxError(f"The cluster's autoscaler can never supply {demand}.")
-            free = ray.available_resources()
             state = f"{demand}; free: {_amounts(free)}"
             if waited > limit:
                 raise RgbxError(
@@ -129,16 +131,13 @@ def _nodes() -> list[dict[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
-def _status() -> Any:
-    reply = autoscaler_pb2.GetClusterStatusReply  # type: ignore[attr-defined]
-    return reply.FromString(internal_kv_get_gcs_client().get_cluster_status(30))
-
-
 def _autoscaled() -> bool:
-    """Only nodes that an autoscaler has started have a type."""
-    return any(node.ray_node_type_name for node in _status().cluster_resource_state.node_states)
+    """Ray's cluster launcher and KubeRay give each node a type."""
+    return any(node["Labels"].get("ray.io/node-group") for node in ray.nodes())
 
 
 def _infeasible(group: PlacementGroup) -> bool:
-    refused = _status().autoscaling_state.infeasible_gang_resource_requests
+    reply = autoscaler_pb2.GetClusterStatusReply  # type: ignore[attr-defined]
+    status = reply.FromString(internal_kv_get_gcs_client().get_cluster_status(30))
+    refused = status.autoscaling_state.infeasible_gang_resource_requests
     return any(request.details.startswith(group.id.hex()) for request in refused)

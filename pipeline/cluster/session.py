@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import ray
-from ray._private import ray_constants
+from ray._private import ray_constants, worker
 
 from pipeline import SWITCHES
 from pipeline.cluster.local import local_ray
@@ -29,6 +29,7 @@ def connected(settings: ClusterSettings) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
+    worker._worker_logs_enabled = False  # or a lost node fills the screen with its raylet's log
     try:
         with _joined(settings.address) if settings.address else local_ray():
             stop_as_on_ctrl_c()  # Ray has put its own handler in place

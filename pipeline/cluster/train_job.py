@@ -87,12 +87,11 @@ def train(
                 if isinstance(cause, RgbxError):
                     raise cause from None
             failures += 1
+            died = any("died" in str(cause) for cause in causes)
+            reason = "A worker or its node died." if died else f"A worker failed: {causes[0]}"
             if failures > settings.retries:
-                raise RgbxError(
-                    f"The training failed {failures} time(s) in a row: {causes[0]}"
-                ) from None
-            reason = last_line(causes[0])[:200]
-            note(f"Workers were lost, and start again from the last checkpoint: {reason}")
+                raise RgbxError(f"Gave up after {failures} tries in a row. {reason}") from None
+            note(f"Starting again from the last checkpoint. {last_line(reason)}")
     return history
 
 

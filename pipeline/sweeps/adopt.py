@@ -21,7 +21,7 @@ def adopt(project: Project, name: str) -> tuple[str, dict[str, Any]]:
         raise RgbxError(f"No trial of {name} finished.")
     before = project.params.read_bytes().decode("utf-8-sig")
     parse_params_text(before).experiment(journal.experiment)
-    document = for_editing(before)
+    document = for_editing(before.replace("\r\n", "\n"))
     experiments = document["experiments"]
     # Copies, since a YAML anchor may share a section with other experiments.
     written = experiments[journal.experiment] = _unshared(experiments[journal.experiment])

@@ -72,7 +72,7 @@ class Sweep:
                 trials.append(Trial(number=len(trials) + 1, values=self._space.propose(trials)))
             trial = self._waiting.pop(0) if self._waiting else trials[-1]
             trial.status, trial.error, trial.logged = "running", "", False
-            print(f"Trial {trial.number}: {as_text(trial.values)}", flush=True)
+            print(f"Trial {trial.number}: {as_text(trial.values)}")
             try:
                 return self._work(trial)
             except RgbxError as error:
@@ -85,7 +85,7 @@ class Sweep:
         if "reservation" in result:
             self._reservations[number] = result["reservation"]
         elif "note" in result:
-            print(f"Trial {number}: {result['note']}", flush=True)
+            print(f"Trial {number}: {result['note']}")
         elif "point" in result and trial.record:
             point = dict(result["point"])
             if point["epoch"] > len(trial.record.history):
@@ -93,7 +93,7 @@ class Sweep:
                 self._runs[number].add(point)
                 if SCORE in point:
                     percent, miou = trial.validations()[-1]
-                    print(f"Trial {number}: {miou:.1f} after {percent:.0f}%", flush=True)
+                    print(f"Trial {number}: {miou:.1f} after {percent:.0f}%")
                     self.save()
         elif "miou" in result:
             trial.status, trial.miou = "finished", result["miou"]
@@ -108,7 +108,7 @@ class Sweep:
             trial.status = "stopped"
         self.save()
         outcome = f"val mIoU {trial.miou:.2f}" if trial.miou is not None else trial.error or "ASHA"
-        print(f"Trial {number} {trial.status}: {outcome}", flush=True)
+        print(f"Trial {number} {trial.status}: {outcome}")
         if trial.status != "failed":
             (self.journal.folder / str(number)).delete()
         if number in self._runs:

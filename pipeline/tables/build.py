@@ -47,7 +47,7 @@ def build_table(
     split = split or next((name for name in scored if name in manifest.splits), scored[0])
     if split not in manifest.splits:
         raise RgbxError(f"The data of {base.name} has no {split} split.")
-    scoring = {"splits": [split], "scales": [1], "flip": False, "robustness_frames": 0}
+    scoring = {"splits": [split], "robustness_frames": 0}
     common = base.varied({"evaluate": scoring})
     # Every row is checked before the first is trained.
     planned = [common.varied(row.overrides) for row in table.rows]

@@ -41,7 +41,7 @@ def tables() -> dict[str, Table]:
     ):
         base, rows = table.pop("base"), []
         for label, row in table.pop("rows").items():
-            overrides = deepcopy(base)
+            overrides = deepcopy(base) | {"evaluate": {"scales": [1], "flip": False}}
             merge(overrides, deepcopy(row.pop("set", {})))
             rows.append(Row(label, overrides, row))
         found[name] = Table(name, rows=rows, **table)

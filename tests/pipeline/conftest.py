@@ -1,36 +1,58 @@
 """The demo, run once from a built wheel with the real DVC, Ray and MLflow."""
 
+import os
 import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 
 from tests.pipeline.shell import CHECKOUT, Shell
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    root = tmp_path_factory.mktemp("wheel")
-    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", root, CHECKOUT]
-    subprocess.run(build, check=True, capture_output=True)
-    install = [
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-index",
-        "--target",
-        root / "site",
-    ]
-    subprocess.run([*install, *root.glob("*.whl")], check=True, capture_output=True)
-    Shell(root, root / "site")("rgbx init demo")
-    shell = Shell(root / "demo", root / "site")
-    output = shell("dvc repro")
-    shell("git add dvc.lock && git commit -m Trained")
-    return SimpleNamespace(shell=shell, folder=shell.folder, output=output)
+def root(tmp_path_factory):
+    """Above the folders of all test processes."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+def made_once(root, name, make):
+    """`make` is given a shell in the project `name`, and returns that of its main command."""
+    shell, output = Shell(root / name, root / "site"), root / f"{name}.txt"
+    with FileLock(root / f"{name}.lock"):
+        if not output.exists():
+            output.write_text(" ".join([make(shell), "\0", *shell.listened]))
+    text, _, listened = output.read_text().partition("\0")
+    return SimpleNamespace(
+        shell=shell, folder=shell.folder, output=text.rstrip(), listened=set(listened.split())
+    )
+
+
+@pytest.fixture(scope="session")
+def demo(root):
+    def make(shell):
+        build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", root, CHECKOUT]
+        subprocess.run(build, check=True, capture_output=True)
+        install = [
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "--no-deps",
+            "--no-index",
+            "--target",
+            root / "site",
+        ]
+        subprocess.run([*install, *root.glob("*.whl")], check=True, capture_output=True)
+        Shell(root, shell.site)("rgbx init demo")
+        output = shell("dvc repro")
+        shell("git add dvc.lock && git commit -m Trained")
+        return output
+
+    return made_once(root, "demo", make)
 
 
 @pytest.fixture
@@ -48,13 +70,15 @@ def unlogged(copy):
 
 
 @pytest.fixture(scope="session")
-def two_workers(demo, tmp_path_factory):
+def two_workers(root, demo):
     """A copy in which GLPNet has been trained and evaluated again, by two workers."""
-    folder = tmp_path_factory.mktemp("two") / "copy"
-    shell = Shell(shutil.copytree(demo.folder, folder, symlinks=True), demo.shell.site)
-    name = "experiments.demo_glpnet"
-    stages = shell.stages(
-        f"dvc exp run -S {name}.train.epochs=5 -S ++{name}.train.workers=2 "
-        f"-S ++{name}.evaluate.workers=2"
-    )
-    return SimpleNamespace(shell=shell, folder=folder, stages=stages)
+
+    def make(shell):
+        shutil.copytree(demo.folder, shell.folder, symlinks=True)
+        name = "experiments.demo_glpnet"
+        return shell(
+            f"dvc exp run -S {name}.train.epochs=5 -S ++{name}.train.workers=2 "
+            f"-S ++{name}.evaluate.workers=2"
+        )
+
+    return made_once(root, "two_workers", make)

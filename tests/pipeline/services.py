@@ -16,6 +16,13 @@ CREDENTIALS = {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": os.urandom(32).hex(),
 }
+# `ray start` takes a second node only in the mode in which it looks for this machine's outward
+# address and listens everywhere. Here that address is loopback.
+RAY_ON_LOOPBACK = (
+    "from ray._private import ray_constants, services; from ray.scripts.scripts import main;"
+    "ray_constants.ENABLE_RAY_CLUSTER = True;"
+    "services.node_ip_address_from_perspective = lambda *_: '127.0.0.1'; main()"
+)
 
 
 def free_port():
@@ -50,6 +57,7 @@ class Services(ExitStack):
                 "ADDRESS_LOG": str(self.home / "addresses"),
                 "HIDDEN_FOLDERS": os.pathsep.join(f"{folder}/" for folder in closed),
                 "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+                "RAY_USAGE_STATS_REPORT_URL": "",  # a head reports even that it does not report
                 "RAY_worker_niceness": "0",
             }
         )
@@ -87,7 +95,7 @@ class Services(ExitStack):
 
     def _ray(self, options, environment):
         node = self.start(
-            f"ray start --block --node-ip-address=127.0.0.1 --num-cpus=1 --num-gpus=0 {options} "
+            f'python -c "{RAY_ON_LOOPBACK}" start --block --num-cpus=1 --num-gpus=0 {options} '
             "--object-store-memory=100000000 --dashboard-agent-listen-port=0 "
             "--min-worker-port=0 --max-worker-port=0",
             **environment,

@@ -29,6 +29,10 @@ def until(condition, seconds=150):
     return found
 
 
+def stages_in(output):
+    return re.findall(r"Running stage '(.*)'", output)
+
+
 class Command:
     """In a process group of its own. Its descendants are known by a mark in their environment."""
 
@@ -132,7 +136,7 @@ class Shell:
         return (self.folder / "results" / experiment / "model/model.safetensors").read_bytes()
 
     def stages(self, command="dvc repro"):
-        return re.findall(r"Running stage '(.*)'", self(command))
+        return stages_in(self(command))
 
     def edit(self, file, old, new):
         text = (self.folder / file).read_text()

@@ -13,9 +13,9 @@ STAGE = "rgbx stage configure && rgbx stage train demo_glpnet"
 
 
 @pytest.fixture(scope="module")
-def cluster(demo, tmp_path_factory):
+def cluster(demo, root):
     """Two nodes of one CPU each."""
-    with Services(demo.shell, tmp_path_factory.getbasetemp()) as services:
+    with Services(demo.shell, root) as services:
         yield SimpleNamespace(
             services=services,
             head=services.head(),
@@ -102,10 +102,10 @@ def test_the_wait_for_an_autoscaler_is_visible_and_bounded(shell):
     assert "in vain" in output
 
 
-def test_an_autoscaler_that_has_no_such_node_is_believed(demo, shell, tmp_path_factory):
-    with Services(demo.shell, tmp_path_factory.getbasetemp()) as services:
+def test_an_autoscaler_that_has_no_such_node_is_believed(demo, shell, root):
+    with Services(demo.shell, root) as services:
         services.head(
-            RAY_NODE_TYPE_NAME="head",
+            RAY_OVERRIDE_LABELS='{"ray.io/node-group": "head"}',
             RAY_enable_autoscaler_v2="1",
             AUTOSCALER_UPDATE_INTERVAL_S="1",
         )

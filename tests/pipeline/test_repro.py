@@ -9,7 +9,7 @@ import pytest
 import rgbx
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.metrics import confusion, score
-from tests.pipeline.shell import LOOPBACK, client
+from tests.pipeline.shell import LOOPBACK, Shell, client, stages_in
 from tests.raw import pixels, save, write_own
 
 DEMOS = ("demo_lrfnet", "demo_glpnet")
@@ -55,11 +55,11 @@ def test_each_demo_beats_what_either_image_alone_allows(demo, name):
     )
 
 
-def test_a_second_run_does_nothing(demo):
-    assert demo.shell.stages() == []
-    assert [entry["versions"] for entry in registry(demo.folder).values()] == [1, 1]
+def test_a_second_run_does_nothing(demo, copy):
+    assert copy.stages() == []
+    assert [entry["versions"] for entry in registry(copy.folder).values()] == [1, 1]
     assert [path for path in (demo.folder / ".rgbx/storage").rglob("*") if path.is_file()] == []
-    assert demo.shell("git status --porcelain") == ""
+    assert copy("git status --porcelain") == ""
 
 
 def test_mlflow_has_settings_curves_scores_and_origin(demo):
@@ -102,7 +102,7 @@ def test_the_console_shows_progress_and_little_else(demo):
 
 def test_nothing_reaches_or_listens_beyond_this_machine(demo):
     reached = set((demo.folder.parent / "addresses").read_text().split())
-    for addresses in (reached, demo.shell.listened):
+    for addresses in (reached, demo.listened):
         assert addresses
         assert addresses <= LOOPBACK
 
@@ -145,7 +145,7 @@ def test_another_clone_pulls_the_results_and_only_registers_them(demo, copy):
 
 
 def test_an_experiment_on_two_workers_with_its_diff_and_plots(two_workers):
-    copy, stages = two_workers.shell, two_workers.stages
+    copy, stages = two_workers.shell, stages_in(two_workers.output)
     assert stages == [
         "configure",
         *(f"glpnet_{s}@demo_glpnet" for s in ("train", "evaluate", "report", "register")),
@@ -155,19 +155,19 @@ def test_an_experiment_on_two_workers_with_its_diff_and_plots(two_workers):
     assert difference["results/demo_glpnet/metrics.json"]["val.miou"]["diff"] < 0
     run = registry(copy.folder)["demo_glpnet"]
     assert (run["versions"], run["train.workers"], len(run["losses"])) == (2, "2", 5)
-    assert copy.listened <= LOOPBACK
+    assert two_workers.listened <= LOOPBACK
     copy("dvc plots show")
     assert "working_val_miou" in (copy.folder / "dvc_plots/index.html").read_text()
 
 
 def test_changed_code_in_the_installed_wheel_reruns_its_stages(copy):
-    file = copy.site / "rgbx/evaluation/cost.py"
-    original = file.read_text()
-    try:
-        file.write_text(original + "CHANGED = True\n")
-        stages = copy.stages()
-    finally:
-        file.write_text(original)
+    site = shutil.copytree(copy.site, copy.folder.parent / "site")
+    for package in ("rgbx", "pipeline"):
+        (copy.folder / ".rgbx/code" / package).unlink()
+        (copy.folder / ".rgbx/code" / package).symlink_to(site / package)
+    file = site / "rgbx/evaluation/cost.py"
+    file.write_text(file.read_text() + "CHANGED = True\n")
+    stages = Shell(copy.folder, site).stages()
     assert stages == ["configure", "lrfnet_evaluate@demo_lrfnet", "glpnet_evaluate@demo_glpnet"]
 
 

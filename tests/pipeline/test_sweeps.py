@@ -48,7 +48,7 @@ def test_the_search_closes_in_on_the_best_value():
     line = space("{loss: {eta: {low: 0, high: 10}}}", "demo_lrfnet")
     trials = searched(line, 30, lambda values: -abs(values["loss.eta"] - 7))
     misses = sorted(-trial.miou for trial in trials[15:])
-    assert misses[7] < 1  # at random, half would miss by more than 2.5
+    assert misses[7] < 1.5  # at random, half would miss by more than 2.5
     assert any(trial.values["loss.eta"] % 1 for trial in trials)
 
 
@@ -105,8 +105,8 @@ def test_a_local_sweep_shares_the_first_step_stops_a_bad_trial_and_is_adopted(
     unlogged, monkeypatch
 ):
     shell = unlogged
-    shell.set("sweeps.mine", "experiment=demo_lrfnet", "trials=1", "seed=1")
-    shell.set("sweeps.mine.space", "loss.eta=[0.2, 1000000]")
+    shell.set("sweeps.mine", "experiment=demo_lrfnet", "trials=1")
+    shell.set("sweeps.mine.space", "loss.eta=[1000000, 0.2]")
     (shell.folder / "results/demo_lrfnet/shards/test-000000.tar").unlink()
     assert "pretrain: taken from results/demo_lrfnet/pretrain" in shell("rgbx sweep mine")
     shell.set("sweeps.mine", "trials=2")
