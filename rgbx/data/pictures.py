@@ -35,7 +35,9 @@ def overlay(image: np.ndarray, label: np.ndarray, labels: LabelScheme) -> np.nda
     tinted = label != IGNORE
     if labels.background:
         tinted &= label != labels.classes.index(labels.background)
-    result = np.where(tinted[..., None], image // 2 + colours[label] // 2, image)
+    # Over grey, so that a tint keeps the hue of its legend.
+    tint = 0.35 * image.mean(-1, keepdims=True) + 0.65 * colours[label]
+    result = np.where(tinted[..., None], tint.astype(np.uint8), image)
     result[
         tinted & (cv2.morphologyEx(label, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0)
     ] = 255
