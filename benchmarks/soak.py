@@ -20,7 +20,9 @@ import pipeline  # noqa: F401  (turns MLflow's telemetry off)
 
 EXPERIMENTS = ("demo_lrfnet", "demo_glpnet")
 VICTIMS = ("RayTrainWorker", "raylet/raylet", "dvc", "everything", "Ctrl-C")
-SECONDS_BEFORE_A_KILL = (1, 30)
+SECONDS_TO_END = 60
+LONGEST_LIFE = 1 / 3
+"""The most that a start may run before it is killed, as a share of the undisturbed run."""
 
 
 def init(folder: Path, epochs: int) -> Path:
@@ -41,6 +43,10 @@ def start(project: Path) -> psutil.Popen:
         )
 
 
+def log(project: Path) -> str:
+    return (project.parent / "log").read_text(errors="replace")
+
+
 def strike(repro: psutil.Popen, victim: str) -> bool:
     """Return whether there was such a process."""
     if victim == "Ctrl-C":
@@ -55,26 +61,30 @@ def strike(repro: psutil.Popen, victim: str) -> bool:
     return struck
 
 
-def disturb(project: Path, kills: int, seed: int) -> int:
+def disturb(project: Path, kills: int, chance: random.Random, longest: float) -> int:
     """Return the number of kills that were dealt before the pipeline ended."""
-    chance, repro, dealt = random.Random(seed), start(project), 0
+    repro, dealt = start(project), 0
     while dealt < kills:
-        deadline = time.monotonic() + chance.uniform(*SECONDS_BEFORE_A_KILL)
+        deadline = time.monotonic() + chance.uniform(0, longest)
         while time.monotonic() < deadline and repro.poll() is None:
             time.sleep(0.05)
         if repro.poll() == 0:
             return dealt
         if repro.poll() is not None:
-            repro = start(project)
-            continue
+            sys.exit(f"It failed by itself:\n{log(project)[-3000:]}")
         victim = next(
             victim for victim in chance.sample(VICTIMS, len(VICTIMS)) if strike(repro, victim)
         )
         dealt += 1
-        stage = (project.parent / "log").read_text().rpartition("Running stage ")[2].split(":")[0]
-        print(f"Kill {dealt}: {victim}, in {stage}", flush=True)
-    if repro.wait() and start(project).wait():
-        sys.exit((project.parent / "log").read_text()[-3000:])
+        stage = log(project).rpartition("Running stage ")[2].split(":")[0]
+        print(f"{victim}, in {stage}", flush=True)
+        if victim != VICTIMS[0]:  # a worker is replaced by itself
+            with suppress(psutil.TimeoutExpired):
+                repro.wait(SECONDS_TO_END)
+            if repro.poll() is not None:
+                repro = start(project)
+    if repro.wait():
+        sys.exit(log(project)[-3000:])
     return dealt
 
 
@@ -105,20 +115,22 @@ def outcome(project: Path) -> dict[str, object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
-    parser.add_argument("--epochs", type=int, default=24)
+    parser.add_argument("--epochs", type=int, default=12)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    chance, left = random.Random(options.seed), options.kills
     with tempfile.TemporaryDirectory() as folder:
-        calm, stormy = (init(Path(folder, name), options.epochs) for name in ("calm", "stormy"))
-        disturb(calm, 0, options.seed)
-        dealt = disturb(stormy, options.kills, options.seed)
-        expected, found = outcome(calm), outcome(stormy)
-    for name in expected:
-        verdict = "the same" if found[name] == expected[name] else "DIFFERENT"
-        print(f"After {dealt} kills, {name}: {verdict}")
-    if found != expected or dealt < options.kills:
-        sys.exit("It failed." if found != expected else "It ended too soon. Raise --epochs.")
+        calm, started = init(Path(folder, "calm"), options.epochs), time.monotonic()
+        disturb(calm, 0, chance, 0)
+        longest, expected = LONGEST_LIFE * (time.monotonic() - started), outcome(calm)
+        while left:  # a project that ends before all kills are dealt is followed by another
+            project = init(Path(tempfile.mkdtemp(dir=folder)), options.epochs)
+            dealt = disturb(project, left, chance, longest)
+            left, found = left - dealt, outcome(project)
+            if different := [name for name in expected if found[name] != expected[name]]:
+                sys.exit(f"After {dealt} kills these differ: {', '.join(different)}.")
+            print(f"After {dealt} kills these are the same: {', '.join(expected)}.", flush=True)
 
 
 if __name__ == "__main__":

@@ -50,11 +50,11 @@ def train_and_record(
 
 def _train(plan: Plan, step: str, out: Results) -> RunRecord:
     stage, cluster, settings = plan.stage, plan.stage.params.cluster, plan.job.train
-    fresh = Note(record=plan.record, storage=storage(stage.project, cluster))
+    fresh = Note(record=plan.record, storage=storage(cluster))
     unfinished = Unfinished(stage.project, stage.params.mlflow, stage.owner)
     with unfinished.claimed(fresh) as note:
         unfinished.forget(step, spare=1 + INTERRUPTED_TRAININGS_KEPT)
-        order, record = plan.order(note.folder), note.record
+        order, record = plan.order(note.folder(stage.project)), note.record
         # A resumed training keeps the commit at which it began, in the model as in the run.
         origin = {key: record.tags[key] for key in order.job.origin}
         order = order._replace(job=order.job.model_copy(update={"origin": origin}))

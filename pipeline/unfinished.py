@@ -25,9 +25,8 @@ class Note(Document):
     record: RunRecord
     storage: Folder
 
-    @property
-    def folder(self) -> Folder:
-        return self.storage / "trainings" / self.record.key
+    def folder(self, project: Project) -> Folder:
+        return self.storage.located(project) / "trainings" / self.record.key
 
 
 class Unfinished:
@@ -69,7 +68,7 @@ class Unfinished:
         """The note stays as long as the storage or MLflow is away."""
         note = Note.read(path)
         with suppress(OSError, TrackingError), explained(self._mlflow):
-            note.folder.delete()
+            note.folder(self._project).delete()
             tracker = Tracker(self._project, self._mlflow, patient=False)
             (tracker.restore if note.record.ended_ms else tracker.abandon)(note.record)
             path.unlink()

@@ -13,7 +13,7 @@ from ray._private import ray_constants, worker
 from pipeline import SWITCHES
 from pipeline.cluster.local import local_ray
 from pipeline.cluster.settings import ClusterSettings
-from pipeline.cluster.storage import S3, Folder
+from pipeline.cluster.storage import Folder
 from pipeline.code import PACKAGES, digest, file_digest
 from pipeline.lifetime import stop_as_on_ctrl_c
 from pipeline.project import Project
@@ -38,10 +38,9 @@ def connected(settings: ClusterSettings) -> Iterator[None]:
         raise RgbxError(f"Ray failed: {last_line(error)}") from None
 
 
-def storage(project: Project, settings: ClusterSettings) -> Folder:
-    place = settings.storage or ".rgbx/storage"
-    uri = place if place.startswith(S3) else str(project.locate(place))
-    return Folder(uri, settings.storage_endpoint)
+def storage(settings: ClusterSettings) -> Folder:
+    """As it is written, so that a record of it still holds in a moved or copied project."""
+    return Folder(settings.storage or ".rgbx/storage", settings.storage_endpoint)
 
 
 def shared(
@@ -54,7 +53,7 @@ def shared(
     local = Folder(str(source.absolute()))
     if not settings.address:
         return local
-    target = storage(project, settings) / key
+    target = storage(settings).located(project) / key
     try:
         local.copy_to(target, [only] if only else None)
     except OSError as error:

@@ -16,6 +16,7 @@ from filelock import FileLock
 from pyarrow import fs
 
 from pipeline.code import digest
+from pipeline.project import Project
 
 S3 = "s3://"
 PARTIAL = ".partial-"
@@ -32,6 +33,9 @@ class Folder:
 
     def __truediv__(self, name: str) -> "Folder":
         return replace(self, uri=f"{self.uri.rstrip('/')}/{name}")
+
+    def located(self, project: Project) -> "Folder":
+        return self if self.uri.startswith(S3) else Folder(str(project.locate(self.uri)))
 
     def names(self) -> list[str]:
         found = self._system.get_file_info(fs.FileSelector(self._path, allow_not_found=True))

@@ -26,10 +26,14 @@ def adopt(project: Project, name: str) -> tuple[str, dict[str, Any]]:
     # Copies, since a YAML anchor may share a section with other experiments.
     written = experiments[journal.experiment] = _unshared(experiments[journal.experiment])
     overrides = nested(winner.values)
+    if "samples" in overrides.get("train", {}):
+        overrides["train"].setdefault("epochs", None)  # a written one would take precedence
+    # In a trial, a value for train also holds where pretrain has one of its own.
+    for key, value in overrides.get("train", {}).items():
+        if key in (written.get("pretrain") or {}):
+            overrides.setdefault("pretrain", {}).setdefault(key, value)
     for section in overrides.keys() & written.keys():
         written[section] = _unshared(written[section])
-    if "samples" in overrides.get("train", {}) and "epochs" in (written.get("train") or {}):
-        overrides["train"].setdefault("epochs", None)  # it would take precedence
     merge(written, overrides)
     after = as_yaml(document)
     parse_params_text(after)

@@ -45,9 +45,8 @@ class Journal(Document):
     storage: Folder
     trials: list[Trial] = []
 
-    @property
-    def folder(self) -> Folder:
-        return self.storage / "sweeps" / self.record.key
+    def folder(self, project: Project) -> Folder:
+        return self.storage.located(project) / "sweeps" / self.record.key
 
     def ranked(self) -> list[Trial]:
         """Finished trials by score, then stopped ones by how far they came, then the rest."""

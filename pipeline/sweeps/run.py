@@ -39,7 +39,7 @@ def run_sweep(project: Project, params: Params, name: str, base: Experiment) -> 
 
 def _tidy(project: Project, params: Params, sweep: Sweep) -> None:
     """Log the summary, and end what kills have left of this sweep under other settings."""
-    sweep.journal.folder.delete()
+    sweep.journal.folder(project).delete()
     with suppress(TrackingError, OSError), explained(params.mlflow):
         tracker = Tracker(project, params.mlflow, patient=False)
         run_id = tracker.open(sweep.journal.record)
@@ -48,6 +48,6 @@ def _tidy(project: Project, params: Params, sweep: Sweep) -> None:
         for path in sweep.folder.parent.glob(f"*/{JOURNAL_FILE}"):
             if path.parent.resolve() != sweep.folder.resolve():
                 earlier = Journal.read(path)
-                earlier.folder.delete()
+                earlier.folder(project).delete()
                 for record in filter(None, [earlier.record, *(t.record for t in earlier.trials)]):
                     tracker.abandon(record)

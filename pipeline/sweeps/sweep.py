@@ -39,6 +39,7 @@ class Sweep:
             )
         self.folder = self._project.root / "sweeps" / name / self._digest()
         self.journal = self._opened(base)
+        self._store = self.journal.folder(self._project)
         self._waiting = [t for t in self.journal.trials if t.status in ("running", "failed")]
         self._runs: dict[int, LiveRun] = {}
         self._reservations: dict[int, str] = {}
@@ -110,7 +111,7 @@ class Sweep:
         outcome = f"val mIoU {trial.miou:.2f}" if trial.miou is not None else trial.error or "ASHA"
         print(f"Trial {number} {trial.status}: {outcome}")
         if trial.status != "failed":
-            (self.journal.folder / str(number)).delete()
+            (self._store / str(number)).delete()
         if number in self._runs:
             self._close(trial, self._runs.pop(number))
 
@@ -128,7 +129,7 @@ class Sweep:
         frames = self._variants.manifest(experiment).splits
         if "val" not in frames:
             raise RgbxError("These settings leave no val split.")
-        train, folder = experiment.train, self.journal.folder / str(trial.number)
+        train, folder = experiment.train, self._store / str(trial.number)
         stage = self._variants.stage(experiment, self._variants.prepared(experiment), self.name)
         means = self._shared_means.get(self._first_step(experiment)) if experiment.guided else None
         plan, first = plan_training(stage, "train", means), None
@@ -136,13 +137,9 @@ class Sweep:
             first = plan_training(stage, "pretrain").order(folder / "first")
         demand = plan_demand(cluster, train.workers, train.device, self.side_by_side)
         if not trial.record:
-            name, tags = (
-                f"{self.name} trial {trial.number}",
-                plan.record.tags | {"sweep": self.name},
-            )
-            trial.record = plan.record.model_copy(
-                update={"name": name, "tags": tags, "history": []}
-            )
+            tags = plan.record.tags | {"sweep": self.name}
+            changes = {"name": f"{self.name} trial {trial.number}", "tags": tags, "history": []}
+            trial.record = plan.record.model_copy(update=changes)
             trial.epochs = train.epoch_count(frames["train"].frames)
         self.save()
         work = Work(trial.number, first, plan.order(folder), experiment.evaluate, demand, cluster)
@@ -177,7 +174,7 @@ class Sweep:
     def _opened(self, base: Experiment) -> Journal:
         self.folder.mkdir(parents=True, exist_ok=True)
         link_to(latest(self._project, self.name), self.folder)
-        place = storage(self._project, self._params.cluster)
+        place = storage(self._params.cluster)
         if (self.folder / JOURNAL_FILE).exists():
             return Journal.read(self.folder / JOURNAL_FILE).model_copy(update={"storage": place})
         settings = self.settings.model_dump(exclude={"trials", "side_by_side"})

@@ -44,12 +44,14 @@ def test_kills_of_every_kind_cost_neither_a_bit_nor_a_run(demo, unlogged):
     repro.process.wait()
     until(lambda: not repro.family(), 20)
 
+    shell.folder = shell.folder.rename(shell.folder.with_name("moved"))
     assert "Resuming at step" in shell(TRAIN)
     assert shell.weights("demo_glpnet") == demo.shell.weights("demo_glpnet")
     # As after a kill between the training's end and DVC's record of it.
     assert "step/s" not in shell(TRAIN)
     assert shell.weights("demo_glpnet") == demo.shell.weights("demo_glpnet")
     assert runs(shell.folder) == [("demo_glpnet train", "FINISHED", list(range(1, 9)))]
+    shell.folder = shell.folder.rename(shell.folder.with_name("copy"))
     shell("rgbx register demo_glpnet")
     assert [path for path in (shell.folder / ".rgbx/storage").rglob("*") if path.is_file()] == []
 
