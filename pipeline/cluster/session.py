@@ -5,10 +5,11 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from ipaddress import ip_address
 from pathlib import Path
 
 import ray
-from ray._private import ray_constants, worker
+from ray._private import ray_constants, services, worker
 
 from pipeline import SWITCHES
 from pipeline.cluster.local import local_ray
@@ -76,9 +77,15 @@ def _joined(address: str) -> Iterator[None]:
     host, _, port = address.rpartition(":")
     try:  # Ray would try for minutes
         with socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS) as probe:
-            far = probe.getsockname()[0] not in ("127.0.0.1", "::1")
+            own = probe.getsockname()[0]
     except (OSError, OverflowError) as error:
         raise RgbxError(f"cluster.address: no Ray answers at {address} ({error}).") from None
+    if not services.find_node_ids():
+        raise RgbxError(
+            f"This machine is not a node of the cluster. Run `ray start --address={address} "
+            "--num-cpus=0 --num-gpus=0` here."
+        )
+    far = not ip_address(own).is_loopback
     ray_constants.ENABLE_RAY_CLUSTER = far
     os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = str(int(far))
     code = {
@@ -90,11 +97,13 @@ def _joined(address: str) -> Iterator[None]:
         try:
             ray.init(address, runtime_env=code, log_to_driver=False, logging_level=logging.ERROR)
         except (RuntimeError, OSError, ValueError) as error:
+            reason = " ".join(str(error).split())
+            raise RgbxError(f"The cluster at {address} cannot be joined: {reason}") from None
+        if far and ray.util.get_node_ip_address() in ("127.0.0.1", "::1"):
             raise RgbxError(
-                f"The cluster at {address} cannot be joined: {' '.join(str(error).split())} "
-                f"This machine must be one of its nodes (`ray start --address={address} "
-                "--num-cpus=0 --num-gpus=0`), with the same versions of Python and Ray."
-            ) from None
+                "This machine's node has a loopback address, which the others cannot reach. "
+                f"Start it with --node-ip-address={own}."
+            )
         yield
     finally:
         ray.shutdown()

@@ -1,8 +1,10 @@
 """One training as a Ray Train job, started again from its checkpoint when workers are lost."""
 
 import json
+import math
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -24,6 +26,8 @@ from pipeline.cluster.settings import ClusterSettings
 from pipeline.cluster.worker import HISTORY_FILE, Order, work
 from rgbx.errors import RgbxError
 from rgbx.training.job import Progress
+
+LEAST_SECONDS_TO_START = 180
 
 
 class _SharedGpus(Backend):
@@ -123,11 +127,18 @@ def _attempt(
             ),
         )
         fitting = _in_background(trainer.fit)
+        deadline = time.monotonic() + max(60 * settings.wait_minutes, LEAST_SECONDS_TO_START)
         while not (fitting.done() and mailbox.empty()):
             try:
                 news = mailbox.get(timeout=0.3)
             except Empty:
+                if time.monotonic() > deadline:
+                    raise RgbxError(
+                        "The workers did not start. Can all nodes reach each other and this "
+                        "machine, and have they rgbx's dependencies?"
+                    ) from None
                 continue
+            deadline = math.inf
             if isinstance(news, str):
                 stack.callback(release, news)
                 on_reserved(news)
