@@ -17,7 +17,7 @@ from rgbx.evaluation.masks import pair_masks, score_masks
 def run_score(options: argparse.Namespace) -> None:
     data = _data_settings(options)
     pairs = pair_masks(options.predictions, options.labels, options.list)
-    tally = score_masks(pairs, data, options.indices)
+    tally = score_masks(pairs, data, options.indices, options.label_indices)
     scores, table = tally.headline(), tally.by_class(data.label_scheme().classes)
     source = {"labels": str(options.labels), "list": options.list and str(options.list)}
     protocol = "one confusion matrix over all frames, at the size of the masks"
@@ -32,7 +32,8 @@ def run_score(options: argparse.Namespace) -> None:
     )
     print(as_markdown([["Class", "IoU", "Accuracy"], *classes]), end="\n\n")
     print(as_markdown([["", "Frames", "mIoU", "mAcc", "Pixel accuracy"], *headline]), end="\n\n")
-    print("95% interval of mIoU: {miou_low:.1f} to {miou_high:.1f}".format(**scores))
+    if scores["frames"] > 1:
+        print("95% interval of mIoU: {miou_low:.1f} to {miou_high:.1f}".format(**scores))
     for name, values in subsets.items():
         if values["absent_classes"]:
             print(

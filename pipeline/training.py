@@ -3,8 +3,7 @@
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import contextmanager
 
 from tqdm import tqdm
 
@@ -81,29 +80,25 @@ def _train(plan: Plan, step: str, out: Results) -> RunRecord:
 @contextmanager
 def _shown(title: str, run: LiveRun) -> Iterator[Callable[[Progress], None]]:
     latest: dict[str, str] = {}
-    with ExitStack() as stack:
+    bar: tqdm | None = None
 
-        @cache
-        def bar(steps: int) -> tqdm:
-            """Made at the first report, since Ray's start-up would spoil the estimate."""
-            return stack.enter_context(progress(None, steps, title, "step", delay=0))
+    def report(news: Progress) -> None:
+        nonlocal bar
+        if news.note:
+            tqdm.write(news.note, sys.stderr)
+            return
+        if bar is None:  # only now, since Ray's start-up would spoil the estimate
+            bar = progress(None, news.steps, title, "step", delay=0, done=news.step)
+        if news.measures:
+            run.add(news.measures)
+            latest.update(
+                {k: f"{news.measures[m]:.3g}" for k, m in CURVES.items() if m in news.measures}
+            )
+            bar.set_postfix(latest, refresh=False)
+        bar.update(max(0, news.step - bar.n))
 
-        def report(news: Progress) -> None:
-            if news.note:
-                tqdm.write(news.note, sys.stderr)
-                return
-            shown = bar(news.steps)
-            if news.measures:
-                run.add(news.measures)
-                latest.update(
-                    {k: f"{news.measures[m]:.3g}" for k, m in CURVES.items() if m in news.measures}
-                )
-                shown.set_postfix(latest, refresh=False)
-            elif news.resumed:  # what was done before must not count towards the rate
-                shown.initial = news.step
-                shown.reset()
-                shown.n = shown.last_print_n = news.step
-            if news.step > shown.n:
-                shown.update(news.step - shown.n)
-
+    try:
         yield report
+    finally:
+        if bar is not None:
+            bar.close()

@@ -15,6 +15,7 @@ class RgbxError(ValueError):
 def suggest(given: object, valid: Iterable[str]) -> str:
     """Point to the valid name that is nearest to a wrong one."""
     names = list(valid)
-    nearest = get_close_matches(str(given).lower(), names, n=1, cutoff=0)
+    abbreviated = [name for name in names if "".join(w[:1] for w in name.split("_")) == given]
+    nearest = abbreviated or get_close_matches(str(given).lower(), names, n=1, cutoff=0)
     choices = f" Choices: {', '.join(names)}." if 1 < len(names) <= 8 else ""
     return f"Did you mean {nearest[0]!r}?{choices}" if nearest else "There is none to choose."

@@ -78,7 +78,7 @@ def _joined(address: str) -> Iterator[None]:
     try:  # Ray would try for minutes
         with socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS) as probe:
             own = probe.getsockname()[0]
-    except (OSError, OverflowError) as error:
+    except OSError as error:
         raise RgbxError(f"cluster.address: no Ray answers at {address} ({error}).") from None
     if not services.find_node_ids():
         raise RgbxError(

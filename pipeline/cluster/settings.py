@@ -30,7 +30,8 @@ class ClusterSettings(Schema):
     @field_validator("address")
     @classmethod
     def _host_and_port(cls, address: str | None) -> str | None:
-        if address is not None and not re.fullmatch(r"[\w.\[\]:-]+:[0-9]{1,5}", address):
+        found = re.fullmatch(r"[\w.\[\]:-]+:([0-9]{1,5})", address or "")
+        if address is not None and not (found and int(found[1]) < 2**16):
             raise RgbxError(f"{address!r} is not HOST:PORT, as `ray start --head` prints it.")
         return address
 

@@ -53,9 +53,11 @@ def work(order: Order, threads: int, meeting_file: str | None, mailbox: Queue) -
             weights = fetched(order.weights) / str(job.pretrained)
             job = job.model_copy(update={"pretrained": str(weights)})
         shards = fetched(order.shards)
-        for name in shelf.names() if first else []:
-            if name.startswith(PARTIAL):
-                shelf.remove(name)
+        if first:
+            shelf.write(PARTIAL, b"")  # to fail now, and not when the model is to be written
+            for name in shelf.names():
+                if name.startswith(PARTIAL):
+                    shelf.remove(name)
         _meet(device, meeting_file)
         training = Training(job, shards, device)
         model = training.run(mailbox.put if first else lambda _: None, shelf)
@@ -72,8 +74,8 @@ def work(order: Order, threads: int, meeting_file: str | None, mailbox: Queue) -
         ) from None
     except OSError as error:
         raise RgbxError(
-            f"A worker on {socket.gethostname()} cannot use its storage ({error}). "
-            "Mend that and run again: the checkpoints are kept."
+            f"A worker on {socket.gethostname()} cannot use cluster.storage ({error}). "
+            "Mend that and run again: whole checkpoints are kept."
         ) from None
 
 

@@ -16,11 +16,9 @@ def add_commands(command: AddCommand) -> None:
     score.add_argument("--experiment", metavar="NAME", help="take the classes from params.yaml")
     add_set_option(score, "'data.classes=[road, person]'")
     score.add_argument("--list", type=Path, metavar="FILE", help="score the frames that it names")
-    score.add_argument(
-        "--indices",
-        action="store_true",
-        help="the masks count the classes from 0, unlike the labels",
-    )
+    for option, files in (("--indices", "masks"), ("--label-indices", "labels")):
+        text = f"the {files} count the classes from 0, and 255 is ignored"
+        score.add_argument(option, action="store_true", help=text)
     score.add_argument("--json", action="store_true", help="print JSON")
 
     table = command(_table)

@@ -117,7 +117,8 @@ def _registry(name: str) -> Iterator[tuple["MlflowClient", "Params"]]:
         client = Tracker(project, params.mlflow, patient=False).client
         names = [model.name for model in client.search_registered_models(max_results=1000)]
         if name not in names:
-            raise RgbxError(f"No model {name!r} is registered. {suggest(name, names)}")
+            cure = suggest(name, names) if names else "Run `dvc repro`."
+            raise RgbxError(f"No model {name!r} is registered. {cure}")
         yield client, params
 
 

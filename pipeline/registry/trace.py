@@ -29,7 +29,8 @@ def overview(client: MlflowClient, name: str) -> str:
                 tags.get("data_fingerprint", "")[:10] + generated,
             ]
         )
-    return "\n".join([as_markdown(rows), "", *map(str, decisions(client, name))]).strip()
+    history = ["\n    ".join([str(each), *each.gates]) for each in decisions(client, name)]
+    return "\n".join([as_markdown(rows), "", *history]).strip()
 
 
 def origin(version: Version) -> str:

@@ -35,6 +35,7 @@ def write_report(subjects: list[Subject], out: Path) -> None:
         subjects=subjects,
         splits=splits,
         labels=first.config.labels,
+        in_use=_classes_in_use(subjects, splits),
         kind=first.config.inputs.sensor.kind,
         networks={name: model.network for name, model in MODELS.items()},
         published=best_published(dataset),
@@ -52,6 +53,13 @@ def write_report(subjects: list[Subject], out: Path) -> None:
 def is_report(path: Path) -> bool:
     with path.open("rb") as file:
         return SIGNATURE.encode() in file.read(500)
+
+
+def _classes_in_use(subjects: list[Subject], splits: list[str]) -> list[int]:
+    pixels = np.array(subjects[0].manifest.splits["train"].class_pixels)
+    for matrix in (np.array(s.classes[split]["confusion"]) for s in subjects for split in splits):
+        pixels += matrix.sum(0) + matrix.sum(1)
+    return np.flatnonzero(pixels).tolist()
 
 
 def _make_names_distinct(subjects: list[Subject]) -> None:

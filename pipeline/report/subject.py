@@ -1,5 +1,6 @@
 """One experiment's results, as a report reads them."""
 
+import json
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from rgbx.errors import RgbxError, suggest
 from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.inference.segmenter import Segmenter, load
 from rgbx.inference.stored import CONFIG_FILE, ModelConfig
+from rgbx.models.catalogue import MODELS
 from rgbx.training.job import AttentionMeans
 
 
@@ -53,6 +55,16 @@ class Subject:
     def experiment(self) -> Experiment:
         """The settings with which it was trained."""
         return resolve(self.name, trained_settings(self.record, self.first_record))
+
+    @property
+    def ablations(self) -> list[str]:
+        """Where the network is not the paper's, beside its backbone."""
+        architecture = self.config.architecture
+        paper = (
+            MODELS[architecture.name].settings.model_validate({}).model_dump(exclude={"backbone"})
+        )
+        changed = ((k, v) for k, v in architecture.settings.items() if paper.get(k, v) != v)
+        return [f"{key} {json.dumps(value)}" for key, value in changed]
 
     @property
     def targets(self) -> AttentionMeans | None:

@@ -20,6 +20,8 @@ class Trial(Schema):
     number: int
     values: dict[str, Any]
     status: Literal["running", "finished", "stopped", "failed"] = "running"
+    current: bool = False
+    """Whether these were the experiment's own values when the sweep began."""
     record: RunRecord | None = None
     epochs: int = 1
     miou: float | None = None

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import optuna
@@ -40,9 +41,30 @@ class Space:
         ]
         """An experiment for each choice and for each end of a range. Making them checks them."""
         self._distributions = {key: self._distribution(key) for key in settings.space}
+        self.current = self._current_values()
+        """The experiment's own values, if they lie in the space. They are tried first."""
 
     def experiment(self, values: dict[str, Any]) -> Experiment:
-        return self._base.varied(nested(values))
+        try:
+            return self._base.varied(nested(values))
+        except SettingsError as error:
+            own = f"experiments.{self._base.name}."
+            raise SettingsError(
+                f"space: {fault.removeprefix(own)}" for fault in error.faults
+            ) from None
+
+    def _current_values(self) -> dict[str, Any] | None:
+        written, values = self._base.as_written(), {}
+        for key, content in self._settings.space.items():
+            if isinstance(content, Range):
+                section, _, name = key.partition(".")
+                own = written[section][name]
+                content = [own] if own is not None and content.low <= own <= content.high else []
+            for choice in content:
+                with suppress(SettingsError):
+                    if self.experiment({key: choice}).as_written() == written:
+                        values[key] = choice
+        return values if len(values) == len(self._settings.space) else None
 
     def size(self) -> float:
         def points(d: BaseDistribution) -> float:
@@ -54,6 +76,8 @@ class Space:
 
     def propose(self, trials: list[Trial]) -> dict[str, Any]:
         """New values, which depend on the seed and on `trials` alone, so no state is stored."""
+        if self.current is not None and not trials:
+            return self.current
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         seed = self._settings.seed * 10_007 % 2**31 + len(trials)
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS)

@@ -23,7 +23,9 @@ def write_summary(journal: Journal, settings: SweepSettings, folder: Path) -> st
         values = (trial.values[key] for key in settings.space)
         score = "" if trial.miou is None else round(trial.miou, 2)
         cells = (v if type(v) in (int, float, str) else json.dumps(v) for v in values)
-        rows.append([rank, trial.number, *cells, score, _outcome(trial)])
+        rows.append(
+            [rank, trial.number, *cells, score, _outcome(trial) + ", own values" * trial.current]
+        )
     generated = any(
         t.record and t.record.tags["generated_scenes"] == "true" for t in journal.trials
     )
@@ -32,6 +34,8 @@ def write_summary(journal: Journal, settings: SweepSettings, folder: Path) -> st
         f"{' of generated scenes' if generated else ''}. "
         "Stopped ones show mIoU at the working scale.\n"
     )
+    if not any(trial.current for trial in journal.trials):
+        markdown += "Its own values lie outside the space, and may be better than the winner's.\n"
     (folder / FILES[0]).write_text(markdown, encoding="utf-8")
     (folder / FILES[1]).write_text(as_csv(rows), encoding="utf-8-sig")
     with rc_context({"text.parse_math": False}):

@@ -70,7 +70,9 @@ class Sweep:
         while self.trials_left():
             trials = self.journal.trials
             if not self._waiting:
-                trials.append(Trial(number=len(trials) + 1, values=self._space.propose(trials)))
+                values = self._space.propose(trials)
+                current = values == self._space.current
+                trials.append(Trial(number=len(trials) + 1, values=values, current=current))
             trial = self._waiting.pop(0) if self._waiting else trials[-1]
             trial.status, trial.error, trial.logged = "running", "", False
             print(f"Trial {trial.number}: {as_text(trial.values)}")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rgbx.data.examine import Examined
+from rgbx.data.palettes import Palettes
 from rgbx.data.raw import Problem, RawFrame
 from rgbx.data.sensor import Sensor
 
@@ -17,7 +18,7 @@ class Agreement:
     def __init__(self, sensor: Sensor) -> None:
         self._sensor = sensor
         self._seen: dict[str, dict[bytes, RawFrame]] = defaultdict(dict)
-        self._palette: dict[tuple[int, ...], tuple[int, str]] = {}
+        self.palettes = Palettes()
         self._measured: list[RawFrame] = []
         self._x_means = array("d")
 
@@ -33,12 +34,7 @@ class Agreement:
                 fault = f"is in {split}, and also in {other_split}{twin}."
                 cure = f"Keep it in one split, or put {raw.name!r} in data.exclude."
                 yield Problem(raw.rgb.name, f"{fault} {cure}")
-        for colour, index in frame.palette.items():
-            other_index, other = self._palette.setdefault(colour, (index, raw.label.name))
-            if other_index != index:
-                fault = f"has {list(colour)} at palette index {index}, and {other} at {other_index}"
-                yield Problem(raw.label.name, f"{fault}. Save labels with one palette, or as RGB.")
-                break
+        yield from self.palettes.add(raw.label.name, frame.palette)
 
     def foreign_units(self) -> Iterator[Problem]:
         usual = statistics.median_low(self._x_means or [0])

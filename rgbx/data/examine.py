@@ -6,10 +6,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from rgbx.data.images import Picture, encode, rgb_pixels
+from rgbx.data.images import encode, rgb_pixels
 from rgbx.data.inputs import SMALLEST_SIDE, Size, resize_label
 from rgbx.data.labels import LabelScheme, count_pixels
 from rgbx.data.pairs import FileError, Opened, blaming, open_source, pair_pixels, upright
+from rgbx.data.palettes import Palette, used_palette
 from rgbx.data.raw import DataError, Problem, RawFrame
 from rgbx.data.sensor import Sensor, x_pixels
 from rgbx.data.shards import Frame
@@ -22,8 +23,7 @@ class Examined(NamedTuple):
     """What a shard stores of it, by suffix."""
     inputs_digest: bytes
     label_digest: bytes
-    palette: dict[tuple[int, ...], int]
-    """The index of each colour that a palette label uses."""
+    palette: Palette
     class_pixels: np.ndarray
     rgb_moments: np.ndarray
     """(3, channels): the count, sum and sum of squares of the values."""
@@ -72,7 +72,7 @@ def examine(raw: RawFrame, labels: LabelScheme, sensor: Sensor, size: Size | Non
         {role + suffix: content for role, (suffix, content) in stored.items()},
         _digest(rgb, x),
         _digest(label),
-        _palette(opened["label"].picture),
+        used_palette(opened["label"].picture),
         count_pixels(label, len(labels.classes)),
         _moments(rgb),
         _moments(sensor.readings(x)),
@@ -96,14 +96,6 @@ def _label(label: Opened, rgb: Opened | None, labels: LabelScheme) -> np.ndarray
                 f"is {height}x{width}. Give frames of {SMALLEST_SIDE} pixels a side or more."
             )
         return labels.indices(label.picture)
-
-
-def _palette(label: Picture) -> dict[tuple[int, ...], int]:
-    if label.palette is None:
-        return {}
-    used = np.flatnonzero(count_pixels(label.pixels, 256)).tolist()
-    indices = {tuple(label.palette[index].tolist()): index for index in used}
-    return indices if len(indices) == len(used) else {}  # repeated colours cannot be the classes
 
 
 def _check_apart(opened: dict[str, Opened], sensor: Sensor) -> None:

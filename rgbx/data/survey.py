@@ -49,6 +49,7 @@ class Survey:
                 self._count(split, raw, result)
                 yield split, result
         self.problems += agreement.foreign_units()
+        self.problems += agreement.palettes.out_of_order(self.labels)
         self._check_whole()
         self.problems = list(dict.fromkeys(self.problems))
 

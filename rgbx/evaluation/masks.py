@@ -9,11 +9,13 @@ import numpy as np
 
 from rgbx.data.datasets import subset_of
 from rgbx.data.files import File, list_files, with_archives_opened
+from rgbx.data.folder_splits import MIRRORED
 from rgbx.data.images import SUFFIXES
 from rgbx.data.inputs import resize_label
 from rgbx.data.labels import IGNORE, LabelScheme
 from rgbx.data.lists import read_lines, spellings
 from rgbx.data.pairs import FileError, blaming, open_source
+from rgbx.data.palettes import Palette, Palettes, used_palette
 from rgbx.data.raw import DataError, Problem
 from rgbx.data.settings import DataSettings
 from rgbx.errors import RgbxError
@@ -23,6 +25,10 @@ from rgbx.parallel import ordered_map
 from rgbx.progress import progress
 
 LOSSY = (".jpg", ".jpeg")
+COUNTING = (
+    "Files are taken to count the classes from 1, with 0 ignored. For those that count from 0, "
+    "with 255 ignored, pass --indices (the masks) or --label-indices (the labels)."
+)
 
 
 class MaskPair(NamedTuple):
@@ -38,6 +44,11 @@ def pair_masks(predictions: Path, labels: Path, listed: Path | None = None) -> l
         masks = dict(zip(truths, masks.values(), strict=True))
     names = _listed(listed, truths) if listed else list(truths)
     if missing := [name for name in names if name not in masks]:
+        if masks.keys().isdisjoint(truths) and "/" in missing[0] + next(iter(masks)):
+            raise RgbxError(
+                f"The labels are named like {missing[0]}, and the masks like {next(iter(masks))}. "
+                "Give the folders that hold the labels and the masks themselves."
+            )
         raise RgbxError(
             f"{len(missing)} of {len(names)} labels have no mask of the same name in "
             f"{predictions}, such as {truths[missing[0]].name}; "
@@ -52,57 +63,66 @@ def pair_masks(predictions: Path, labels: Path, listed: Path | None = None) -> l
     return [MaskPair(name, masks[name], truths[name]) for name in names]
 
 
-def score_masks(pairs: list[MaskPair], data: DataSettings, indices: bool = False) -> Tally:
+def score_masks(
+    pairs: list[MaskPair], data: DataSettings, mask_indices: bool, label_indices: bool
+) -> Tally:
     """A mask's pixel that holds an ignored value is a miss, unless its label is ignored too."""
     labels = data.label_scheme()
     classes = len(labels.classes)
-    spelling = labels
-    if indices:
-        spelling = labels.model_copy(update={"ids": list(range(classes)), "ignore": [IGNORE]})
+    from_zero = labels.model_copy(update={"ids": list(range(classes)), "ignore": [IGNORE]})
+    schemes = [from_zero if wanted else labels for wanted in (mask_indices, label_indices)]
 
-    def count(pair: MaskPair) -> np.ndarray | Problem:
-        try:
-            label, mask = _read(pair.label, labels), _read(pair.prediction, spelling)
-        except FileError as error:
-            return error.problem
+    def count(pair: MaskPair) -> tuple[np.ndarray, list[Palette]]:
+        (mask, label), palettes = zip(*map(_read, pair[1:], schemes), strict=True)
         if data.known and mask.shape == data.known.size:
             label = resize_label(label, mask.shape)
         if mask.shape != label.shape:
             sizes = ("x".join(map(str, image.shape)) for image in (mask, label))
             message = "is {} and its label {} (height x width). Save masks at the labels' size."
-            return Problem(pair.prediction.name, message.format(*sizes))
-        return confusion(label, np.minimum(mask, classes), classes + 1)[:classes]
+            raise FileError(Problem(pair.prediction.name, message.format(*sizes)))
+        return confusion(label, np.minimum(mask, classes), classes + 1)[:classes], list(palettes)
 
-    tally, problems = Tally(), []
-    counted = progress(ordered_map(count, pairs), len(pairs), "score")
-    for position, (pair, matrix) in enumerate(zip(pairs, counted, strict=True)):
-        if isinstance(matrix, Problem):
-            problems.append(matrix)
-        else:
-            tally.add_frame(position, pair.name, matrix, subset_of(data.dataset, pair.name))
+    def attempt(pair: MaskPair) -> tuple[np.ndarray, list[Palette]] | Problem:
+        try:
+            return count(pair)
+        except FileError as error:
+            return error.problem
+
+    tally, problems, seen = Tally(), [], (Palettes(), Palettes())
+    counted = progress(ordered_map(attempt, pairs), len(pairs), "score")
+    for position, (pair, outcome) in enumerate(zip(pairs, counted, strict=True)):
+        if isinstance(outcome, Problem):
+            problems.append(outcome)
+            continue
+        tally.add_frame(position, pair.name, outcome[0], subset_of(data.dataset, pair.name))
+        for palettes, file, palette in zip(seen, pair[1:], outcome[1], strict=True):
+            problems += palettes.add(file.name, palette)
+    for palettes, scheme in zip(seen, schemes, strict=True):
+        problems += palettes.out_of_order(scheme)
+    from_one = labels.ids == list(range(1, classes + 1))
     if problems:
-        raise DataError(problems)
-    if not indices and _fits_better_as_indices(tally.matrices[ALL], labels):
-        raise RgbxError(
-            "The masks' values are one below those of the labels. "
-            "If they count the classes from 0, pass --indices."
-        )
+        undeclared = from_one and any("undeclared" in problem.message for problem in problems)
+        raise RgbxError(f"{DataError(problems)}" + f"\n{COUNTING}" * undeclared)
+    if from_one and _is_miscounted(tally.matrices[ALL], IGNORE in labels.ignore):
+        raise RgbxError(f"The masks or the labels seem to be off by one. {COUNTING}")
     return tally
 
 
-def _read(file: File, labels: LabelScheme) -> np.ndarray:
+def _read(file: File, labels: LabelScheme) -> tuple[np.ndarray, Palette]:
     picture = open_source(file).picture
     with blaming(file.name):
         if file.suffix in LOSSY:
             raise RgbxError("is a JPEG, which alters class values. Save masks as PNG.")
-        return labels.indices(picture)
+        return labels.indices(picture), used_palette(picture)
 
 
-def _fits_better_as_indices(matrix: np.ndarray, labels: LabelScheme) -> bool:
-    """With ids from 1 and 0 ignored, masks of 0 to N - 1 are valid, and nearly all wrong."""
-    if labels.ids != list(range(1, len(matrix) + 1)) or matrix[:, -2].any():
-        return False
-    return bool(np.roll(matrix, 1, axis=1).trace() > matrix.trace())
+def _is_miscounted(matrix: np.ndarray, void_is_255: bool) -> bool:
+    """With ids from 1 and 0 ignored, files of 0 to N - 1 are valid, and name the wrong classes."""
+    last_labelled, last_predicted = matrix[-1].any(), matrix[:, -2].any()
+    if void_is_255 and not last_labelled and not last_predicted:
+        return True
+    below, above = (np.roll(matrix, way, axis=1).trace() > matrix.trace() for way in (1, -1))
+    return bool((below and not last_predicted) or (above and not last_labelled))
 
 
 def _by_name(path: Path) -> dict[str, File]:
@@ -123,9 +143,14 @@ def _by_name(path: Path) -> dict[str, File]:
 
 def _listed(path: Path, labels: dict[str, File]) -> list[str]:
     with blaming(str(path)):
+        if not path.is_file():
+            raise RgbxError("is not a file.")
         names = set()
         for line in read_lines(File(str(path))):
-            name = next((name for name in spellings(line, ()) if name in labels), None)
+            spelt = [
+                form for name in spellings(line, ()) for form in (name, name.removesuffix(MIRRORED))
+            ]
+            name = next((name for name in spelt if name in labels), None)
             if name is None:
                 raise RgbxError(f"names {line!r}, which has no label.")
             names.add(name)

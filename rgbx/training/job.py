@@ -29,8 +29,6 @@ class Progress(NamedTuple):
     """One point of the curves at the end of an epoch; otherwise empty."""
     note: str = ""
     """Something to tell the user, in place of all else."""
-    resumed: bool = False
-    """Whether the steps up to here were taken before this start."""
 
 
 class AttentionMeans(Document):

@@ -82,7 +82,7 @@ class Training:
         }
         if shelf:
             self._resume(shelf, report)
-        report(Progress(self._steps_taken, self.steps, {}, resumed=True))
+        report(Progress(self._steps_taken, self.steps, {}))
         for measures in self.history:
             report(Progress(int(measures["epoch"]) * self.steps_per_epoch, self.steps, measures))
         for epoch in range(len(self.history) + 1, self.epochs + 1):

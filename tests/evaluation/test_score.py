@@ -74,11 +74,35 @@ def test_masks_that_count_from_zero_are_refused_until_declared(tmp_path, files, 
     assert scores("--dataset nyuv2 --indices") == expected(labels[labels > 0], masks[labels > 0])
 
 
+def test_labels_that_count_from_zero_too(tmp_path, files, scores, capsys):
+    labels, masks = files[0], np.maximum(files[1], 1)
+    for name, label, mask in zip(NAMES, labels, masks, strict=True):
+        save(tmp_path / f"labels/{name}.png", label - 1)
+        save(tmp_path / f"masks/{name}.png", mask - 1)
+    for options in ("", "--set data.ignore=[0,255]", "--set data.ignore=[0,255] --indices"):
+        assert main(["score", "masks", "labels", "--dataset", "nyuv2", *options.split()]) == 1
+        assert "--label-indices" in capsys.readouterr().err
+    found = scores("--dataset nyuv2 --indices --label-indices")
+    assert found == expected(labels[labels > 0], masks[labels > 0])
+
+
+@pytest.mark.parametrize("turns", [(1, 1, 1), (0, 0, 2)])
+def test_palettes_that_an_optimiser_has_reordered_are_refused(tmp_path, files, capsys, turns):
+    colours = np.array(DATASETS["mfnet"].labels.colours, np.uint8)
+    for name, mask, turn in zip(NAMES, files[1], turns, strict=True):
+        image = with_palette((mask + turn) % 9)
+        image.putpalette(np.roll(colours, turn, 0).tobytes())
+        save(tmp_path / f"masks/{name}.png", image)
+    for folders in (["masks", "labels"], ["labels", "masks"]):
+        assert main(["score", *folders, "--dataset", "mfnet"]) == 1
+        assert "at palette index" in capsys.readouterr().err
+
+
 def test_part_of_the_labels_is_scored_only_by_a_list(tmp_path, files, scores, capsys):
     (tmp_path / "masks/02N.png").unlink()
     assert main(["score", "masks", "labels", "--dataset", "mfnet"]) == 1
     assert "1 of 3 labels have no mask" in capsys.readouterr().err
-    (tmp_path / "test.txt").write_text("\ufeff01D\r\n\r\nlabels/a.b é.png\r\n01D\r\n")
+    (tmp_path / "test.txt").write_text("\ufeff01D\r\n\r\nlabels/a.b é.png\r\n01D_flip\r\n")
     assert scores("--dataset mfnet --list test.txt") == expected(files[0][::2], files[1][::2])
 
 

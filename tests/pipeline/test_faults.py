@@ -95,3 +95,10 @@ def test_a_write_that_runs_out_of_space_leaves_the_earlier_file(tmp_path):
         signal.signal(signal.SIGXFSZ, handler)
     assert caught.value.errno == errno.EFBIG
     assert (folder.names(), folder.read("step")) == (["step"], b"whole")
+
+
+def test_storage_that_cannot_be_written_stops_before_the_first_step(unlogged):
+    unlogged.set("cluster", "storage=params.yaml")
+    output = unlogged("rgbx stage configure && rgbx stage train demo_glpnet", succeeds=False)
+    assert "cannot use cluster.storage" in output
+    assert "step" not in output.replace(str(unlogged.folder), "")

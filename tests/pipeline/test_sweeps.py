@@ -44,6 +44,14 @@ def test_choices_are_not_repeated_and_a_whole_setting_gets_whole_values():
     assert found == [(contexts, [1, zoom]) for contexts in (1, 2, 3) for zoom in (1, 2)]
 
 
+def test_the_experiments_own_values_come_first_if_the_space_holds_them():
+    inside = space("{train.learning_rate: {low: 1e-3, high: 1}, network.contexts: [5, 15]}")
+    assert inside.propose([]) == {"train.learning_rate": 0.005, "network.contexts": 15}
+    assert (
+        space("{train.learning_rate: {low: 1e-3, high: 1}, network.contexts: [5]}").current is None
+    )
+
+
 def test_the_search_closes_in_on_the_best_value():
     line = space("{loss: {eta: {low: 0, high: 10}}}", "demo_lrfnet")
     trials = searched(line, 30, lambda values: -abs(values["loss.eta"] - 7))
@@ -55,7 +63,7 @@ def test_the_search_closes_in_on_the_best_value():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("{train.learning_rat: [1]}", "Did you mean 'learning_rate'?"),
+        ("{train.lr: [1]}", "space: train.lr: unknown key. Did you mean 'learning_rate'?"),
         ("{network.contexts: [5, 0]}", "The nearest valid value is 1."),
         ("{train.learning_rate: {low: 0, high: 1, log: true}}", "above 0 for log"),
         ("{train.learning_rate: 0.1}", "give a list of choices"),
@@ -106,7 +114,7 @@ def test_a_local_sweep_shares_the_first_step_stops_a_bad_trial_and_is_adopted(
 ):
     shell = unlogged
     shell.set("sweeps.mine", "experiment=demo_lrfnet", "trials=1")
-    shell.set("sweeps.mine.space", "loss.eta=[1000000, 0.2]")
+    shell.set("sweeps.mine.space", "loss.eta=[1000000, 0.1]")
     (shell.folder / "results/demo_lrfnet/shards/test-000000.tar").unlink()
     assert "pretrain: taken from results/demo_lrfnet/pretrain" in shell("rgbx sweep mine")
     shell.set("sweeps.mine", "trials=2")
@@ -119,12 +127,19 @@ def test_a_local_sweep_shares_the_first_step_stops_a_bad_trial_and_is_adopted(
         ("mine trial 1", "FINISHED"),
         ("mine trial 2", "KILLED"),
     ]
-    assert f"1,1,0.2,{good['miou']:.1f}"[:-1] in (folder / "ranking.csv").read_text()
+    assert f"1,1,0.1,{good['miou']:.1f}"[:-1] in (folder / "ranking.csv").read_text()
     assert shell.listened <= LOOPBACK
     assert Image.open(folder / "trials.png").width > 500
     monkeypatch.chdir(shell.folder)
+    assert (
+        good["miou"]
+        == json.loads((shell.folder / "results/demo_lrfnet/metrics.json").read_text())["val"][
+            "miou"
+        ]
+    )
+    shell.set("experiments.demo_lrfnet", "loss.eta=5")
     assert main(["sweep", "mine", "--adopt"]) == 0
-    assert read_params(shell.folder / "params.yaml").experiments["demo_lrfnet"].loss.eta == 0.2
+    assert read_params(shell.folder / "params.yaml").experiments["demo_lrfnet"].loss.eta == 0.1
     assert "to run" not in shell("rgbx sweep mine")
 
 
