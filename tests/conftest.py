@@ -23,3 +23,14 @@ def scene_shards(tmp_path_factory):
         write_scenes(root / "raw" / dataset, dataset, 16, seed=0)
         prepare(root / "raw" / dataset, root / dataset, DataSettings(dataset=dataset, scenes=16))
     return {dataset: root / dataset for dataset in ("mfnet", "nyuv2")}
+
+
+def pytest_collection_modifyitems(items):
+    """One test process builds the demo while the other tests the library, and none waits."""
+
+    def place(item):
+        return (
+            0 if item.path.name == "test_cluster.py" else 1 + (item.path.parent.name == "pipeline")
+        )
+
+    items.sort(key=place)

@@ -84,6 +84,8 @@ def _environment(home: Path) -> dict[str, str]:
         "HOME": str(home),
         "RAY_AUTH_MODE": "token",  # other users of this machine can reach its loopback ports
         "RAY_AUTH_TOKEN": _TOKEN,
+        "RAY_enable_worker_prestart": "0",  # Ray Train's processes cannot use those workers
+        "RAY_prestart_worker_first_driver": "0",
         "RAY_worker_niceness": "0",  # by default any other busy program starves the training
         "GLOO_SOCKET_IFNAME": loopback,
         "NCCL_SOCKET_IFNAME": loopback,

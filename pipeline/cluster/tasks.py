@@ -7,9 +7,9 @@ import ray
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from pipeline.cluster.capacity import Demand, reserved
+from pipeline.cluster.node import fetched, worker_device
 from pipeline.cluster.settings import ClusterSettings
 from pipeline.cluster.storage import Folder
-from pipeline.cluster.worker import fetched, worker_device
 from rgbx.errors import RgbxError
 
 if TYPE_CHECKING:

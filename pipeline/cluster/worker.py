@@ -12,6 +12,7 @@ import ray
 import ray.train
 from ray.util.queue import Queue
 
+from pipeline.cluster.node import fetched, worker_device
 from pipeline.cluster.storage import PARTIAL, Folder
 from rgbx.errors import RgbxError
 from rgbx.training.job import Job
@@ -77,30 +78,6 @@ def work(order: Order, threads: int, meeting_file: str | None, mailbox: Queue) -
             f"A worker on {socket.gethostname()} cannot use cluster.storage ({error}). "
             "Mend that and run again: whole checkpoints are kept."
         ) from None
-
-
-def worker_device(wanted: str, threads: int) -> "torch.device":
-    import torch
-
-    from rgbx.hardware import choose_device
-
-    torch.set_num_threads(threads)
-    gpus = ray.get_gpu_ids()
-    if not gpus or choose_device(wanted).type == "cpu":
-        return torch.device("cpu")
-    # Ray Train shows each worker the GPUs of its neighbours too, which NCCL needs.
-    index = os.environ["CUDA_VISIBLE_DEVICES"].split(",").index(str(gpus[0]))
-    torch.cuda.set_device(index)
-    return torch.device("cuda", index)
-
-
-def fetched(folder: Folder) -> Path:
-    if not folder.names():
-        raise RgbxError(
-            f"A worker on {socket.gethostname()} finds nothing in {folder.uri}. "
-            "cluster.storage must be the same place on every node."
-        )
-    return folder.on_this_machine()
 
 
 def _meet(device: "torch.device", meeting_file: str | None) -> None:

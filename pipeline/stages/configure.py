@@ -4,6 +4,7 @@ DVC can neither look a setting up through an experiment's name nor see installed
 stage depends on a stamp of its own settings and source, and on links to the user's files.
 """
 
+from importlib.metadata import version
 from typing import Any
 
 from pipeline.code import PACKAGES, file_digest, source_digest
@@ -14,7 +15,7 @@ from pipeline.project import Project, write_json
 from pipeline.stages import Stage
 from rgbx.data.discover import check_present, data_folder
 from rgbx.errors import RgbxError
-from rgbx.folders import replacing
+from rgbx.folders import replacing, write_whole
 from rgbx.models.catalogue import MODELS
 from rgbx.training.settings import LossSettings, TrainSettings
 
@@ -23,7 +24,7 @@ RESOLVED_FILE = "params.json"
 
 def run(project: Project) -> None:
     params = read_params(project.params)
-    check_backbones(params.experiments.values())
+    _check_new_backbones(project, params)
     link_code(project)  # this may be another installation than the linked one
     with replacing(project.state / "settings") as folder:
         # Later stages read this copy, so editing params.yaml during a run cannot mix settings.
@@ -69,6 +70,17 @@ def stamps(experiment: Experiment, mlflow: MlflowSettings) -> dict[str, dict[str
         }
         for stage, values in settings.items()
     }
+
+
+def _check_new_backbones(project: Project, params: Params) -> None:
+    """Names that this timm is known to have are not worth the seconds that it takes to import."""
+    memo = project.state / f"timm-{version('timm')}.txt"
+    known = memo.read_text().splitlines() if memo.exists() else []
+    new = [e for e in params.experiments.values() if e.network["backbone"] not in known]
+    if new:
+        check_backbones(new)
+        project.state.mkdir(exist_ok=True)
+        write_whole(memo, "\n".join({*known, *(e.network["backbone"] for e in new)}))
 
 
 def _link_inputs(project: Project, experiment: Experiment) -> None:

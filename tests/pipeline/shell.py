@@ -25,7 +25,7 @@ def until(condition, seconds=150):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(0.2)
     return found
 
 
@@ -119,7 +119,7 @@ class Shell:
                 started.kill()
             self._note_listeners(psutil.Process(started.process.pid))
             with suppress(subprocess.TimeoutExpired):
-                started.process.wait(0.5)
+                started.process.wait(1)
         assert (started.process.returncode == 0) == succeeds, started.output
         assert "Traceback" not in started.output, started.output
         return started.output

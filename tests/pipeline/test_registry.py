@@ -1,8 +1,10 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
 import uuid
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -68,7 +70,8 @@ class Registry:
 def registry(unlogged, monkeypatch, capsys):
     monkeypatch.chdir(unlogged.folder)
     monkeypatch.setattr(sys, "path", list(sys.path))  # MLflow puts each model's code in front
-    return Registry(unlogged, capsys)
+    with patch.dict(os.environ):  # and its addresses into the environment
+        yield Registry(unlogged, capsys)
 
 
 def test_promotion_refusal_and_rollback(registry):

@@ -1,0 +1,38 @@
+"""What any work on a node starts with: its device and its files."""
+
+import os
+import socket
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import ray
+
+from pipeline.cluster.storage import Folder
+from rgbx.errors import RgbxError
+
+if TYPE_CHECKING:
+    import torch
+
+
+def worker_device(wanted: str, threads: int) -> "torch.device":
+    import torch
+
+    from rgbx.hardware import choose_device
+
+    torch.set_num_threads(threads)
+    gpus = ray.get_gpu_ids()
+    if not gpus or choose_device(wanted).type == "cpu":
+        return torch.device("cpu")
+    # Ray Train shows each worker the GPUs of its neighbours too, which NCCL needs.
+    index = os.environ["CUDA_VISIBLE_DEVICES"].split(",").index(str(gpus[0]))
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
+def fetched(folder: Folder) -> Path:
+    if not folder.names():
+        raise RgbxError(
+            f"A worker on {socket.gethostname()} finds nothing in {folder.uri}. "
+            "cluster.storage must be the same place on every node."
+        )
+    return folder.on_this_machine()
