@@ -21,7 +21,7 @@ import pipeline  # noqa: F401  (turns MLflow's telemetry off)
 EXPERIMENTS = ("demo_lrfnet", "demo_glpnet")
 VICTIMS = ("RayTrainWorker", "raylet/raylet", "dvc", "everything", "Ctrl-C")
 SECONDS_TO_END = 60
-LONGEST_LIFE = 1 / 3
+LONGEST_LIFE = 1 / 4
 """The most that a start may run before it is killed, as a share of the undisturbed run."""
 
 
@@ -115,7 +115,7 @@ def outcome(project: Path) -> dict[str, object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
-    parser.add_argument("--epochs", type=int, default=12)
+    parser.add_argument("--epochs", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

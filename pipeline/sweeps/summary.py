@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
@@ -63,6 +64,9 @@ def _plot(journal: Journal, settings: SweepSettings) -> Figure:
         axes.set(xlabel=key, ylabel="Val mIoU; the last one, if stopped")
         if isinstance(content, Range):
             axes.set_xscale("log" if content.log else "linear")
+            ticks = (np.geomspace if content.log else np.linspace)(content.low, content.high, 4)
+            axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+            axes.minorticks_off()
         else:
             axes.set_xticks(range(len(content)), [json.dumps(choice) for choice in content])
             axes.set_xlim(-0.5, len(content) - 0.5)
