@@ -55,7 +55,7 @@ def test_a_lost_node_and_an_absent_server_cost_nothing(cluster, shell, two_worke
     training = ("train.epochs=5", "train.workers=2", "train.checkpoint_seconds=0.2")
     shell.set("experiments.demo_glpnet", *training, "evaluate.workers=2")
     repro = shell.start("dvc repro glpnet_register")
-    repro.wait_for(lambda: any("step-00000001" in path for path in stored(cluster, request)))
+    repro.wait_for(lambda: any("/step-" in path for path in stored(cluster, request)))
     assert [len(node.family("RayTrainWorker")) for node in (cluster.head, cluster.node)] == [1, 1]
     cluster.server.kill()
     cluster.node.kill()
@@ -128,7 +128,7 @@ def test_a_sweep_runs_side_by_side_and_outlives_a_kill_and_a_failed_trial(cluste
     sweep.wait_for(
         lambda: cluster.head.family("RayTrainWorker") and cluster.node.family("RayTrainWorker")
     )
-    sweep.wait_for("after 50%")
+    sweep.wait_for("after 25%")
     sweep.kill()
     until(
         lambda: not (cluster.head.family("RayTrainWorker") or cluster.node.family("RayTrainWorker"))

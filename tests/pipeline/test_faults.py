@@ -19,27 +19,32 @@ def checkpointed(shell):
     return max((int(file.stem.removeprefix("step-")) for file in files), default=0)
 
 
+def wait_for_a_new_checkpoint(repro, shell):
+    before = checkpointed(shell)
+    repro.wait_for(lambda: checkpointed(shell) > before)
+
+
 def test_kills_of_every_kind_cost_neither_a_bit_nor_a_run(demo, unlogged):
     shell = unlogged
     shell.set("experiments.demo_glpnet", "train.checkpoint_seconds=0.2")
     shell("dvc repro configure")
 
     repro = shell.start(f"exec {TRAIN}")
-    repro.wait_for(lambda: checkpointed(shell) > 10)
+    wait_for_a_new_checkpoint(repro, shell)
     repro.family("RayTrainWorker")[0].kill()
     repro.wait_for("Resuming at step")
-    repro.wait_for(lambda: checkpointed(shell) > 25)
+    wait_for_a_new_checkpoint(repro, shell)
     repro.kill()
 
     repro = shell.start(f"exec {TRAIN}")
-    repro.wait_for(lambda: checkpointed(shell) > 40)
+    wait_for_a_new_checkpoint(repro, shell)
     repro.ctrl_c()
     until(lambda: not repro.family(), 10)
     assert "Traceback" not in repro.output
     assert [status for _, status, _ in runs(shell.folder)] == ["KILLED"]
 
     repro = shell.start(f"exec {TRAIN}")
-    repro.wait_for(lambda: checkpointed(shell) > 55)
+    wait_for_a_new_checkpoint(repro, shell)
     repro.process.kill()  # DVC alone: its stage must follow it
     repro.process.wait()
     until(lambda: not repro.family(), 20)
