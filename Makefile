@@ -8,9 +8,9 @@ export PATH := $(BIN):$(PATH)
 repro: $(INSTALLED)
 	"$(BIN)/dvc" repro
 
-# Idle threads must sleep, or the two test processes starve each other.
+# One thread each, or the two test processes starve each other.
 test: $(INSTALLED)
-	OMP_WAIT_POLICY=PASSIVE "$(BIN)/pytest" --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check

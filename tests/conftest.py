@@ -26,11 +26,12 @@ def scene_shards(tmp_path_factory):
 
 
 def pytest_collection_modifyitems(items):
-    """One test process builds the demo while the other tests the library, and none waits."""
+    """One process builds the demo while the other tests the library. Long files come next."""
+    order = ["cluster", "library", "sweeps", "repro", "tables", "faults"]
 
     def place(item):
-        return (
-            0 if item.path.name == "test_cluster.py" else 1 + (item.path.parent.name == "pipeline")
-        )
+        in_pipeline = item.path.parent.name == "pipeline"
+        name = item.path.stem.removeprefix("test_") if in_pipeline else "library"
+        return order.index(name) if name in order else len(order)
 
     items.sort(key=place)

@@ -7,6 +7,8 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from rgbx.errors import RgbxError
 from rgbx.schema import Schema
 
+SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+
 
 class Range(Schema):
     low: int | float
@@ -48,7 +50,7 @@ class SweepSettings(Schema):
 
 def _dimension(key: str, content: object) -> Range | list[Any]:
     if isinstance(content, list) and content:
-        return content
+        return [SWITCH_WORDS.get(str(choice), choice) for choice in content]
     try:
         return Range.model_validate(content)
     except ValidationError:

@@ -47,7 +47,7 @@ def demo(root):
             root / "site",
         ]
         subprocess.run([*install, *root.glob("*.whl")], check=True, capture_output=True)
-        Shell(root, shell.site)("rgbx init demo")
+        Shell(root, shell.site)("rgbx init demo --set cluster.cpus_per_worker=1")
         output = shell("dvc repro")
         shell("git add dvc.lock && git commit -m Trained")
         return output
