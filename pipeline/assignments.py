@@ -5,6 +5,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
+from pipeline.validation import mapping
 from rgbx.errors import RgbxError
 
 
@@ -20,6 +21,11 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         except YAMLError:
             raise RgbxError(f"--set {assignment}: the value is not valid YAML.") from None
     return nested(values)
+
+
+def data_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """For a command that takes only keys of `data`."""
+    return mapping(mapping(parse_assignments(assignments), "", ["data"]).get("data"), "data")
 
 
 def nested(values: dict[str, Any]) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from typing import Any
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from pipeline.assignments import parse_assignments
+from pipeline.assignments import data_assignments
 from pipeline.params import read_params
 from pipeline.project import Project
-from pipeline.validation import mapping, validate
+from pipeline.validation import validate
 from rgbx.data.check import Findings, check
 from rgbx.data.infer import infer_settings
 from rgbx.data.raw import DataError, Problem
@@ -58,7 +58,7 @@ def _source(
         written = data.model_dump(exclude_none=True)
     if dataset:
         written["dataset"] = dataset
-    written |= mapping(mapping(parse_assignments(assignments), "", ["data"]).get("data"), "data")
+    written |= data_assignments(assignments)
     settings = validate(DataSettings, written, "data")
     if not settings.dataset and not experiment:
         settings = validate(DataSettings, written | infer_settings(path, settings), "data")

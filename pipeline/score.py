@@ -4,11 +4,11 @@ import argparse
 import json
 from typing import Any
 
-from pipeline.assignments import parse_assignments
+from pipeline.assignments import data_assignments
 from pipeline.grids import as_markdown
 from pipeline.params import read_params
 from pipeline.project import Project
-from pipeline.validation import mapping, validate
+from pipeline.validation import validate
 from rgbx.data.settings import DataSettings
 from rgbx.errors import RgbxError
 from rgbx.evaluation.masks import pair_masks, score_masks
@@ -50,7 +50,7 @@ def _data_settings(options: argparse.Namespace) -> DataSettings:
     if options.experiment:
         data = read_params(Project.here().params).experiment(options.experiment).data
         written = data.model_dump(exclude_none=True, exclude={"scenes"})
-    written |= mapping(mapping(parse_assignments(options.set), "", ["data"]).get("data"), "data")
+    written |= data_assignments(options.set)
     if options.dataset:
         written["dataset"] = options.dataset
     if not written.get("dataset") and not written.get("classes"):
