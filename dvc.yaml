@@ -106,6 +106,17 @@ stages:
       outs:
         - results/${item}/report.html
 
+  lrfnet_export:
+    foreach: ${selected.lrfnet}
+    do: &export
+      cmd: rgbx stage export ${item}
+      deps:
+        - .rgbx/settings/${item}/export.json
+        - results/${item}/shards
+        - results/${item}/model
+      outs:
+        - results/${item}/export
+
   lrfnet_register:
     foreach: ${selected.lrfnet}
     do: &register
@@ -119,6 +130,7 @@ stages:
         - results/${item}/classes.json
         - results/${item}/metrics.json
         - results/${item}/report.html
+        - results/${item}/export
 
   glpnet_prepare:
     foreach: ${selected.glpnet}
@@ -152,6 +164,10 @@ stages:
         - results/${item}/metrics.json
       outs:
         - results/${item}/report.html
+
+  glpnet_export:
+    foreach: ${selected.glpnet}
+    do: *export
 
   glpnet_register:
     foreach: ${selected.glpnet}

@@ -18,12 +18,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.hardware import processor
 from rgbx.data.discover import discover
 from rgbx.data.files import File
 from rgbx.data.prepare import prepare
 from rgbx.data.raw import Source
 from rgbx.data.settings import DataSettings
+from rgbx.parallel import processor
 
 
 def sources(raw: Path, dataset: str) -> Iterator[list[Source]]:

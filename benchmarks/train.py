@@ -18,14 +18,13 @@ import torch
 from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 
-from benchmarks.hardware import processor
 from pipeline.experiment import resolve
 from rgbx.data.labels import IGNORE
 from rgbx.data.prepare import prepare
 from rgbx.data.scenes import draw_scene
 from rgbx.data.settings import DataSettings
 from rgbx.hardware import choose_device
-from rgbx.parallel import usable_cores
+from rgbx.parallel import processor, usable_cores
 from rgbx.training.job import Job
 from rgbx.training.loop import Training
 from rgbx.training.losses import Criterion

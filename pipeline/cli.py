@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 import rgbx
-from pipeline.commands import Command, data, evidence, project, registry, sweep
+from pipeline.commands import Command, data, evidence, inference, project, registry, sweep
 from pipeline.lifetime import stop_as_on_ctrl_c
 
 INTERRUPTED = 130
@@ -43,6 +43,6 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(run=run)
         return added
 
-    for topic in (project, data, evidence, sweep, registry):
+    for topic in (project, data, inference, evidence, sweep, registry):
         topic.add_commands(command)
     return parser

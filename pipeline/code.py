@@ -17,11 +17,6 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def source_digest(*modules: str) -> str:
     """Covers `modules` and all that they import from the two packages, at any depth."""
     reached, waiting = set(), list(modules)

@@ -11,6 +11,7 @@ from pipeline.validation import SettingsError, mapping, validate
 from rgbx.data.settings import DataSettings
 from rgbx.errors import suggest
 from rgbx.evaluation.settings import EvaluateSettings
+from rgbx.export.settings import ExportSettings
 from rgbx.models.catalogue import MODELS, Architecture, Model
 from rgbx.schema import Schema
 from rgbx.training.settings import LossSettings, TrainSettings
@@ -28,6 +29,7 @@ class Experiment(Schema):
     train: TrainSettings
     loss: LossSettings
     evaluate: EvaluateSettings
+    export: ExportSettings
     layers: list[dict[str, Any]]
     """The overrides as they were written, from which variations start."""
 
@@ -125,6 +127,7 @@ def _schemas(model: Model) -> dict[str, type[Schema]]:
         **({"pretrain": TrainSettings} if model.label_guided else {}),
         "loss": LossSettings,
         "evaluate": EvaluateSettings,
+        "export": ExportSettings,
     }
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pipeline.stages import Stage
 from rgbx.data.shards import ShardReader
-from rgbx.inference.segmenter import load
+from rgbx.inference.eager import load_eager
 
 if TYPE_CHECKING:
     from pipeline.cluster.tasks import Measure
@@ -22,7 +22,7 @@ Measuring = Callable[["Measure", str], list[Any]]
 def measuring(stage: Stage, model: Path, workers: int = 1) -> Iterator[Measuring]:
     cluster, device = stage.params.cluster, stage.experiment.train.device
     if not cluster.address and workers == 1:
-        segmenter = load(model, device)
+        segmenter = load_eager(model, device)
 
         def here(measure: "Measure", split: str) -> list[Any]:
             frames = ShardReader(stage.results.shards, split)

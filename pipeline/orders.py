@@ -10,10 +10,11 @@ from typing import NamedTuple
 from pipeline.cluster.session import shared, shared_shards
 from pipeline.cluster.storage import Folder
 from pipeline.cluster.worker import Order
-from pipeline.code import digest, file_digest, source_digest
+from pipeline.code import digest, source_digest
 from pipeline.record import RunRecord, now_ms
 from pipeline.stages import Stage
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
+from rgbx.folders import file_digest
 from rgbx.models.catalogue import MODELS
 from rgbx.training.job import Job
 
@@ -75,7 +76,9 @@ def plan_training(
         ),
         name=f"{stage.title} {step}",
         started_ms=now_ms(),
-        settings={k: v for k, v in as_trained.as_written().items() if k != "evaluate"},
+        settings={
+            k: v for k, v in as_trained.as_written().items() if k not in ("evaluate", "export")
+        },
         tags=origin
         | {
             "uncommitted_changes": str(bool(changed)).lower(),

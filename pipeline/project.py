@@ -37,6 +37,16 @@ class Project:
     def tracking_uri(self, configured: str | None) -> str:
         return configured or f"sqlite:///{self.home / 'mlflow.db'}"
 
+    def shards_with(self, fingerprint: str, *also: Path) -> Path | None:
+        """Any experiment's shards that hold these very frames."""
+        from rgbx.data.manifest import MANIFEST_FILE, Manifest
+
+        for folder in (*also, *sorted(self.root.glob("results/*/shards"))):
+            manifest = folder / MANIFEST_FILE
+            if manifest.is_file() and Manifest.read(manifest).fingerprint == fingerprint:
+                return folder
+        return None
+
     def results(self, experiment: str) -> "Results":
         return Results(self.root / "results" / experiment)
 
@@ -80,6 +90,10 @@ class Results:
     @property
     def report(self) -> Path:
         return self.folder / "report.html"
+
+    @property
+    def export(self) -> Path:
+        return self.folder / "export"
 
     @property
     def pretrain(self) -> "Results":

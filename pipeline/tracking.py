@@ -43,16 +43,18 @@ def explained(settings: MlflowSettings) -> Iterator[None]:
         raise TrackingError(f"MLflow failed ({str(error).splitlines()[0]}). {cure}") from None
 
 
-class Tracker:
-    """A `patient` one waits about four minutes for a server that is away."""
+def connect(uri: str, patient: bool) -> None:
+    """If `patient`, calls wait about four minutes for a server that is away."""
+    # MLflow has no other switches for these.
+    os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "7" if patient else "0"
+    os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = "120" if patient else "20"
+    mlflow.set_tracking_uri(uri)
+    mlflow.set_registry_uri(uri)
 
+
+class Tracker:
     def __init__(self, project: Project, settings: MlflowSettings, patient: bool = True) -> None:
-        # MLflow has no other switches for these.
-        os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "7" if patient else "0"
-        os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = "120" if patient else "20"
-        uri = project.tracking_uri(settings.tracking_uri)
-        mlflow.set_tracking_uri(uri)
-        mlflow.set_registry_uri(uri)
+        connect(project.tracking_uri(settings.tracking_uri), patient)
         artifacts = None if settings.served else (project.home / "mlartifacts").as_uri()
         # Two processes that create one database at once corrupt it.
         with explained(settings), FileLock(project.home / "mlflow.db.lock"):

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pipeline.cluster.session import connected
-from pipeline.code import digest, file_digest
+from pipeline.code import digest
 from pipeline.experiment import Experiment
 from pipeline.params import Params
 from pipeline.project import Project, Results, link_to
@@ -22,6 +22,7 @@ from pipeline.unfinished import Unfinished
 from rgbx.data.discover import check_present
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.errors import RgbxError
+from rgbx.folders import file_digest
 
 FINISHED = ".finished"
 

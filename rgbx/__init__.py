@@ -1,24 +1,29 @@
 """Semantic segmentation of RGB + thermal and RGB + depth frames."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rgbx.errors import RgbxError
 
 if TYPE_CHECKING:
-    from rgbx.inference.segmenter import Segmenter, load
+    from rgbx.inference.runtimes import load
+    from rgbx.inference.segmenter import Segmenter
     from rgbx.models.glpnet import GLPNet
     from rgbx.models.lrfnet import LRFNet
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["GLPNet", "LRFNet", "RgbxError", "Segmenter", "load"]
+
+# Both runtimes report to their makers unless they find these when they are imported.
+os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", ORT_DISABLE_TELEMETRY="1")
 
 # Imported on first use, because torch takes seconds and most commands never need it.
 _HOMES = {
     "GLPNet": "rgbx.models.glpnet",
     "LRFNet": "rgbx.models.lrfnet",
     "Segmenter": "rgbx.inference.segmenter",
-    "load": "rgbx.inference.segmenter",
+    "load": "rgbx.inference.runtimes",
 }
 
 

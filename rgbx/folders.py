@@ -1,5 +1,6 @@
-"""Output files and folders that are whole or absent."""
+"""Files and folders that are whole or absent, and the digest that shows it."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -25,13 +26,24 @@ def replacing(folder: Path) -> Iterator[Path]:
             shutil.rmtree(leftover, ignore_errors=True)
 
 
-def write_whole(path: Path, text: str) -> None:
+@contextmanager
+def replacing_file(path: Path) -> Iterator[Path]:
+    """Yield the path of a file that takes the place of `path` only if the block succeeds."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("w", encoding="utf-8", newline="") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, text: str) -> None:
+    with replacing_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

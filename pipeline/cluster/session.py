@@ -15,11 +15,12 @@ from pipeline import SWITCHES
 from pipeline.cluster.local import local_ray
 from pipeline.cluster.settings import ClusterSettings
 from pipeline.cluster.storage import Folder
-from pipeline.code import PACKAGES, digest, file_digest
+from pipeline.code import PACKAGES, digest
 from pipeline.lifetime import stop_as_on_ctrl_c
 from pipeline.project import Project
 from rgbx.data.manifest import MANIFEST_FILE
 from rgbx.errors import RgbxError
+from rgbx.folders import file_digest
 
 CONNECT_SECONDS = 5
 

@@ -14,9 +14,9 @@ from rgbx.errors import RgbxError
 
 if TYPE_CHECKING:
     from rgbx.data.shards import ShardReader
-    from rgbx.inference.segmenter import Segmenter
+    from rgbx.inference.eager import EagerSegmenter
 
-Measure = Callable[["Segmenter", "ShardReader", range], Any]
+Measure = Callable[["EagerSegmenter", "ShardReader", range], Any]
 """Given a model, a split, and this worker's positions in it."""
 
 
@@ -60,8 +60,8 @@ def measure_on_workers(
 
 def _measure(measure: Measure, subject: Subject, split: str, demand: Demand, rank: int) -> Any:
     from rgbx.data.shards import ShardReader
-    from rgbx.inference.segmenter import load
+    from rgbx.inference.eager import load_eager
 
-    segmenter = load(fetched(subject.model), str(worker_device(subject.device, demand.cpus)))
+    segmenter = load_eager(fetched(subject.model), str(worker_device(subject.device, demand.cpus)))
     frames = ShardReader(fetched(subject.shards), split)
     return measure(segmenter, frames, range(rank, len(frames), demand.workers))

@@ -17,6 +17,7 @@ STAGES = (
     "train",
     "evaluate",
     "report",
+    "export",
     "register",
 )
 

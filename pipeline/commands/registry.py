@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.commands import AddCommand, positive
 from pipeline.project import Project
-from rgbx.errors import RgbxError, suggest
+from rgbx.errors import RgbxError
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -109,16 +109,10 @@ def _versions(options: argparse.Namespace) -> None:
 @contextmanager
 def _registry(name: str) -> Iterator[tuple["MlflowClient", "Params"]]:
     from pipeline.params import read_params
-    from pipeline.tracking import Tracker, explained
+    from pipeline.registry.lookup import registry_with
 
-    project = Project.here()
-    params = read_params(project.params)
-    with explained(params.mlflow):
-        client = Tracker(project, params.mlflow, patient=False).client
-        names = [model.name for model in client.search_registered_models(max_results=1000)]
-        if name not in names:
-            cure = suggest(name, names) if names else "Run `dvc repro`."
-            raise RgbxError(f"No model {name!r} is registered. {cure}")
+    params = read_params(Project.here().params)
+    with registry_with(name, params.mlflow) as client:
         yield client, params
 
 

@@ -1,13 +1,12 @@
 """The checks that a version must pass to become champion."""
 
-import statistics
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pipeline.params import PromotionSettings
+from rgbx.bench.timing import median_ms
 from rgbx.data.images import Picture
 from rgbx.data.inputs import resize_label
 from rgbx.data.manifest import Manifest
@@ -16,11 +15,10 @@ from rgbx.data.shards import ShardReader
 from rgbx.evaluation.evaluate import evaluate
 from rgbx.evaluation.metrics import Scores, confusion, score
 from rgbx.evaluation.settings import EvaluateSettings
+from rgbx.inference.eager import EagerSegmenter
 from rgbx.inference.segmenter import Segmenter
 from rgbx.parallel import ordered_map
 from rgbx.progress import progress
-
-WARM_UP_FRAMES, TIMED_FRAMES = 3, 21
 
 
 class Gate(NamedTuple):
@@ -30,7 +28,10 @@ class Gate(NamedTuple):
 
 
 def reproduces(
-    segmenter: Segmenter, frames: ShardReader, recorded: dict[str, Any], limits: PromotionSettings
+    segmenter: EagerSegmenter,
+    frames: ShardReader,
+    recorded: dict[str, Any],
+    limits: PromotionSettings,
 ) -> Gate:
     protocol = EvaluateSettings(
         scales=recorded["scales"], flip=recorded["flip"], robustness_frames=0
@@ -101,12 +102,8 @@ def blank_pair(manifest: Manifest) -> dict[str, np.ndarray]:
 
 
 def fast_enough(segmenter: Segmenter, manifest: Manifest, budget_ms: float) -> Gate:
-    pair, seconds = blank_pair(manifest), []
-    for _ in range(WARM_UP_FRAMES + TIMED_FRAMES):
-        started = time.perf_counter()
-        segmenter.predict(pair["rgb"], pair["x"])
-        seconds.append(time.perf_counter() - started)
-    median = 1000 * statistics.median(seconds[WARM_UP_FRAMES:])
+    pair = blank_pair(manifest)
+    median = median_ms(segmenter.predict, pair["rgb"], pair["x"])
     size = "x".join(map(str, pair["rgb"].shape[:2]))
-    finding = f"{median:.1f} ms at {size} on {segmenter.device.type} (at most {budget_ms:g})"
+    finding = f"{median:.1f} ms at {size} on {segmenter.runtime} (at most {budget_ms:g})"
     return Gate("Latency", median <= budget_ms, finding)

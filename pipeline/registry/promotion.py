@@ -12,10 +12,10 @@ from pipeline.registry import gates
 from pipeline.registry.gates import Gate
 from pipeline.registry.history import champion, decide
 from pipeline.registry.versions import Version
-from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.data.shards import ShardReader
 from rgbx.errors import RgbxError
 from rgbx.evaluation.metrics import Scores
+from rgbx.inference.eager import load_eager
 from rgbx.inference.segmenter import Segmenter
 
 
@@ -68,7 +68,8 @@ def _gates(
     )
     segmenter = _segmenter(model)
     if frames and recorded:
-        yield gates.reproduces(segmenter, frames, recorded, limits)
+        with candidate.model_folder() as folder:
+            yield gates.reproduces(load_eager(folder), frames, recorded, limits)
     elif override:
         yield Gate("Validation", True, "overridden: no score was checked or compared")
     else:
@@ -91,11 +92,9 @@ def _segmenter(model: PyFuncModel) -> Segmenter:
 
 
 def _shards(project: Project, version: Version) -> Path:
-    """Any experiment's, if they hold the version's own frames."""
     fingerprint = version.manifest.fingerprint
-    for path in sorted(project.root.glob(f"results/*/shards/{MANIFEST_FILE}")):
-        if Manifest.read(path).fingerprint == fingerprint:
-            return path.parent
+    if shards := project.shards_with(fingerprint):
+        return shards
     raise RgbxError(
         f"No shards in results/ hold the validation frames of version {version.number} (data "
         f"{fingerprint[:10]}). Bring them back with `dvc pull`, or prepare the data that "

@@ -10,6 +10,7 @@ from typing import Any
 
 import mlflow
 from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import PyFuncModel
 
 import rgbx
@@ -22,6 +23,9 @@ CHALLENGER = "challenger"
 PREDICTION_NEEDS = (
     "mlflow",
     "numpy",
+    "onnx",
+    "openvino",
+    "openvino-telemetry",
     "opencv-python-headless",
     "pillow",
     "pydantic",
@@ -61,14 +65,27 @@ class Version:
     def load(self) -> PyFuncModel:
         """As its users load it."""
         try:
-            return mlflow.pyfunc.load_model(
-                f"models:/{self.name}/{self.number}", suppress_warnings=True
-            )
+            return mlflow.pyfunc.load_model(self._uri, suppress_warnings=True)
         except Exception as error:  # the stored code runs here, and may be damaged in any way
-            reason = " ".join(str(error).split())
-            raise RgbxError(
-                f"Version {self.number} of {self.name} does not load: {reason}"
-            ) from None
+            raise self._unloadable(error) from None
+
+    @contextmanager
+    def model_folder(self) -> Iterator[Path]:
+        """A temporary copy of the weights and their description. None of the stored code runs."""
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                mlflow.artifacts.download_artifacts(self._uri, dst_path=folder)
+            except (MlflowException, OSError) as error:
+                raise self._unloadable(error) from None
+            yield Path(folder, "artifacts", "model")
+
+    @property
+    def _uri(self) -> str:
+        return f"models:/{self.name}/{self.number}"
+
+    def _unloadable(self, error: Exception) -> RgbxError:
+        reason = " ".join(str(error).split())
+        return RgbxError(f"Version {self.number} of {self.name} does not load: {reason}")
 
     @contextmanager
     def _downloaded(self, name: str) -> Iterator[Path]:

@@ -12,7 +12,7 @@ from rgbx.data.inputs import resize_label
 from rgbx.data.pictures import overlay, viewable
 from rgbx.data.shards import Frame, ShardReader
 from rgbx.evaluation.evaluate import protocol_mask
-from rgbx.inference.segmenter import Segmenter, load
+from rgbx.inference.eager import EagerSegmenter, load_eager
 from rgbx.models.base import Heads
 from rgbx.models.context_fusion import ContextPooling
 
@@ -62,7 +62,7 @@ class Gallery:
         models = {"": subject.segmenter}
         if subject.first_record:
             models = {
-                ", before": load(subject.results.pretrain.model),
+                ", before": load_eager(subject.results.pretrain.model),
                 ", after": subject.segmenter,
             }
         strips = []
@@ -109,12 +109,12 @@ class Gallery:
         return frame, rgb, [(caption, picture(image)) for caption, image in images.items()]
 
 
-def _heads(segmenter: Segmenter, frame: Frame) -> Heads:
+def _heads(segmenter: EagerSegmenter, frame: Frame) -> Heads:
     config = segmenter.config
     return segmenter.heads(*config.inputs.resample(frame.rgb, frame.x, config.scale))
 
 
-def _pooling_masks(segmenter: Segmenter, frame: Frame) -> list[np.ndarray]:
+def _pooling_masks(segmenter: EagerSegmenter, frame: Frame) -> list[np.ndarray]:
     """(K, h, w) for RGB, then for the second image, as far as the network pools them."""
     found = []
 

@@ -11,7 +11,7 @@ from pipeline.record import RunRecord, trained_settings
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.errors import RgbxError, suggest
 from rgbx.evaluation.settings import EvaluateSettings
-from rgbx.inference.segmenter import Segmenter, load
+from rgbx.inference.eager import EagerSegmenter, load_eager
 from rgbx.inference.stored import CONFIG_FILE, ModelConfig
 from rgbx.models.catalogue import MODELS
 from rgbx.training.job import AttentionMeans
@@ -48,8 +48,8 @@ class Subject:
         )
 
     @cached_property
-    def segmenter(self) -> Segmenter:
-        return load(self.results.model)
+    def segmenter(self) -> EagerSegmenter:
+        return load_eager(self.results.model)
 
     @property
     def experiment(self) -> Experiment:

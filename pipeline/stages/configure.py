@@ -7,7 +7,7 @@ stage depends on a stamp of its own settings and source, and on links to the use
 from importlib.metadata import version
 from typing import Any
 
-from pipeline.code import PACKAGES, file_digest, source_digest
+from pipeline.code import PACKAGES, source_digest
 from pipeline.experiment import Experiment
 from pipeline.links import check_apart, describe_linked_folders, link, link_code, set_recheck
 from pipeline.params import MlflowSettings, Params, check_backbones, read_params
@@ -15,7 +15,7 @@ from pipeline.project import Project, write_json
 from pipeline.stages import Stage
 from rgbx.data.discover import check_present, data_folder
 from rgbx.errors import RgbxError
-from rgbx.folders import replacing, write_whole
+from rgbx.folders import file_digest, replacing, write_whole
 from rgbx.models.catalogue import MODELS
 from rgbx.training.settings import LossSettings, TrainSettings
 
@@ -48,11 +48,12 @@ def stamps(experiment: Experiment, mlflow: MlflowSettings) -> dict[str, dict[str
     def training(train: TrainSettings, loss: LossSettings) -> dict[str, Any]:
         return {"network": experiment.network, "train": train.effective(), "loss": loss.effective()}
 
+    splits = {"splits": sorted(set(experiment.evaluate.splits))}
     settings: dict[str, dict[str, Any]] = {
         "prepare": experiment.data.model_dump(mode="json"),
         "train": training(experiment.train, experiment.loss),
-        "evaluate": experiment.evaluate.model_dump(exclude={"workers"})
-        | {"splits": sorted(set(experiment.evaluate.splits))},
+        "evaluate": experiment.evaluate.model_dump(exclude={"workers"}) | splits,
+        "export": experiment.export.model_dump() | splits,
         "report": {"template": file_digest(PACKAGES["pipeline"] / "report" / "page.html")},
         "register": mlflow.model_dump(),
     }

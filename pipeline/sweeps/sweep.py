@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.cluster.capacity import jobs_that_fit, may_grow, plan_demand, release
 from pipeline.cluster.session import storage
-from pipeline.code import digest, file_digest
+from pipeline.code import digest
 from pipeline.experiment import Experiment
 from pipeline.live_run import LiveRun
 from pipeline.orders import plan_training
@@ -20,6 +20,7 @@ from pipeline.sweeps.trial import Work
 from pipeline.variants import Variants
 from rgbx.data.manifest import MANIFEST_FILE
 from rgbx.errors import RgbxError
+from rgbx.folders import file_digest
 from rgbx.training.job import AttentionMeans
 
 DECIDING_STAGES = ("pretrain", "mean_weights", "train", "evaluate")

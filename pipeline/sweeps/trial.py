@@ -19,7 +19,7 @@ from rgbx.training.job import Progress
 
 if TYPE_CHECKING:
     from rgbx.data.shards import ShardReader
-    from rgbx.inference.segmenter import Segmenter
+    from rgbx.inference.eager import EagerSegmenter
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _train_and_score(work: Work) -> float:
     for point in train(order, work.demand, work.cluster, report, reserved):
         tune.report({"point": tuple(point.items())})
 
-    def evaluated(segmenter: "Segmenter", frames: "ShardReader", positions: range) -> Any:
+    def evaluated(segmenter: "EagerSegmenter", frames: "ShardReader", positions: range) -> Any:
         from rgbx.evaluation.evaluate import evaluate
 
         return evaluate(segmenter, frames, positions, work.evaluate)
@@ -81,7 +81,7 @@ def _train_and_score(work: Work) -> float:
     return Tally.merged(measured(evaluated, order, "val", work.demand)).headline()["miou"]
 
 
-def _mean_weights(segmenter: "Segmenter", frames: "ShardReader", positions: range) -> Any:
+def _mean_weights(segmenter: "EagerSegmenter", frames: "ShardReader", positions: range) -> Any:
     from rgbx.training.mean_weights import measure_attention
 
     return measure_attention(segmenter, frames, positions).rows()

@@ -61,8 +61,15 @@ class LabelScheme(Schema):
         assert values is not None
         return self._from_ids(whole_numbers(values))
 
+    @property
+    def id_type(self) -> np.dtype:
+        return np.min_scalar_type(max(self.ids))
+
     def to_ids(self, indices: np.ndarray) -> np.ndarray:
-        return np.array(self.ids, np.uint8 if max(self.ids) < 256 else np.uint16)[indices]
+        """(H, W) uint8 class indices to a mask."""
+        table = np.zeros(256, self.id_type)
+        table[: len(self.ids)] = self.ids
+        return cv2.LUT(indices, table)
 
     def _from_ids(self, values: np.ndarray) -> np.ndarray:
         table = np.full(2**16, _UNDECLARED, np.uint8)

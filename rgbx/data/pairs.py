@@ -42,8 +42,17 @@ class Opened(NamedTuple):
         return self.original or encode(self.picture.colours())
 
 
-def open_source(source: Source) -> Opened:
+class Encoded(NamedTuple):
+    """An image file's content."""
+
+    name: str
+    content: bytes
+
+
+def open_source(source: Source | Encoded) -> Opened:
     with blaming(source.name):
+        if isinstance(source, Encoded):
+            return Opened(source.name, decode(source.content), None)
         if isinstance(source, File):
             content = source.read()
             return Opened(source.name, decode(content), (source.suffix, content))

@@ -30,15 +30,14 @@ def stretch(readings: np.ndarray) -> np.ndarray:
 
 def overlay(image: np.ndarray, label: np.ndarray, labels: LabelScheme) -> np.ndarray:
     """Tint and outline every class but the background."""
-    colours = np.zeros((IGNORE + 1, 3), np.uint8)
-    colours[: len(labels.colours)] = labels.colours
+    colours = np.zeros((IGNORE + 1, 1, 3), np.uint8)
+    colours[: len(labels.colours), 0] = labels.colours
     tinted = label != IGNORE
     if labels.background:
         tinted &= label != labels.classes.index(labels.background)
     # Over grey, so that a tint keeps the hue of its legend.
-    tint = 0.35 * image.mean(-1, keepdims=True) + 0.65 * colours[label]
-    result = np.where(tinted[..., None], tint.astype(np.uint8), image)
-    result[
-        tinted & (cv2.morphologyEx(label, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0)
-    ] = 255
-    return result
+    grey = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    tint = cv2.addWeighted(grey, 0.35, cv2.LUT(cv2.merge([label] * 3), colours), 0.65, 0)
+    outline = cv2.morphologyEx(label, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    cv2.bitwise_or(tint, np.full_like(tint, 255), tint, outline)
+    return cv2.copyTo(tint, tinted.view(np.uint8), image.copy())

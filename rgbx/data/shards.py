@@ -4,7 +4,6 @@ The images keep the bytes of the user's files. Frames are read by position, so t
 training depends on its seed alone, and evaluation sees each frame exactly once.
 """
 
-import hashlib
 import io
 import json
 import tarfile
@@ -17,6 +16,7 @@ from rgbx.data.images import decode, rgb_pixels
 from rgbx.data.manifest import MANIFEST_FILE, Manifest, Shard
 from rgbx.data.sensor import x_pixels
 from rgbx.errors import RgbxError
+from rgbx.folders import file_digest
 
 SHARD_BYTES = 128 * 2**20
 
@@ -59,7 +59,7 @@ class ShardWriter:
             self._tar = None
             frames = self._frames - sum(shard.frames for shard in self._shards)
             self._shards.append(
-                Shard(file=self._path.name, frames=frames, sha256=_sha256(self._path))
+                Shard(file=self._path.name, frames=frames, sha256=file_digest(self._path))
             )
         return self._shards
 
@@ -76,7 +76,7 @@ class ShardReader:
         self._index: list[tuple[Path, dict[str, tuple[int, int]]]] = []
         for shard in self.manifest.splits[split].shards:
             path = folder / shard.file
-            if not path.is_file() or _sha256(path) != shard.sha256:
+            if not path.is_file() or file_digest(path) != shard.sha256:
                 raise RgbxError(
                     f"The shard {path} is missing or damaged. Restore it with "
                     "`dvc checkout --force`, or delete its folder and prepare again."
@@ -108,6 +108,7 @@ class ShardReader:
         return Frame(name, rgb_pixels(picture), x, decode(content["label"]).pixels)
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def spread(frames: int, wanted: int | None) -> list[int]:
+    """That many positions, evenly spread over a split. None: all."""
+    wanted = frames if wanted is None else min(wanted, frames)
+    return [i * frames // wanted for i in range(wanted)]

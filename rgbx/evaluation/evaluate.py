@@ -1,4 +1,4 @@
-"""Scoring a stored model on a prepared split, through the code that users predict with."""
+"""Scoring a stored model on a prepared split, through the preprocessing that users predict with."""
 
 from collections.abc import Sequence
 
@@ -7,14 +7,14 @@ import torch
 
 from rgbx.data.datasets import subset_of
 from rgbx.data.inputs import resize_label
-from rgbx.data.shards import Frame, ShardReader
+from rgbx.data.shards import Frame, ShardReader, spread
 from rgbx.data.tensors import to_tensor
 from rgbx.evaluation.attention import attention_moments
 from rgbx.evaluation.faults import faulty_pairs
 from rgbx.evaluation.metrics import confusion
 from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.evaluation.tally import FAULT, Tally
-from rgbx.inference.segmenter import Segmenter
+from rgbx.inference.eager import EagerSegmenter
 from rgbx.models.base import best_class, upsample
 from rgbx.parallel import ordered_map
 from rgbx.progress import progress
@@ -23,16 +23,14 @@ PLAIN = EvaluateSettings(robustness_frames=0)
 
 
 def evaluate(
-    segmenter: Segmenter,
+    segmenter: EagerSegmenter,
     frames: ShardReader,
     positions: Sequence[int] | None = None,
     settings: EvaluateSettings = PLAIN,
 ) -> Tally:
     """Count the frames at `positions`, or all, each once and at the size of its prepared label."""
     positions = range(len(frames)) if positions is None else positions
-    limit = settings.robustness_frames
-    wanted = len(frames) if limit is None else min(limit, len(frames))
-    with_faults = {i * len(frames) // wanted for i in range(wanted)}
+    with_faults = set(spread(len(frames), settings.robustness_frames))
     config, classes, tally = segmenter.config, len(segmenter.classes), Tally()
     decoded = progress(ordered_map(frames.__getitem__, positions), len(positions), "evaluate")
     for position, frame in zip(positions, decoded, strict=True):
@@ -58,7 +56,9 @@ def evaluate(
 
 
 @torch.inference_mode()
-def protocol_mask(segmenter: Segmenter, frame: Frame, settings: EvaluateSettings) -> np.ndarray:
+def protocol_mask(
+    segmenter: EagerSegmenter, frame: Frame, settings: EvaluateSettings
+) -> np.ndarray:
     """Class indices at the label's size, from the probabilities summed over scales and flips."""
     config, size = segmenter.config, frame.label.shape
     if settings.plain:

@@ -22,6 +22,7 @@ from rgbx.errors import RgbxError
 from rgbx.evaluation.metrics import confusion
 from rgbx.evaluation.tally import ALL, Tally
 from rgbx.parallel import ordered_map
+from rgbx.prediction.outputs import CONFIDENCE, OVERLAYS
 from rgbx.progress import progress
 
 LOSSY = (".jpg", ".jpeg")
@@ -129,7 +130,9 @@ def _by_name(path: Path) -> dict[str, File]:
     if not path.exists():
         raise RgbxError(f"{path} does not exist.")
     files = {
-        k: f for k, f in with_archives_opened(list_files(path)).items() if f.suffix in SUFFIXES
+        key: file
+        for key, file in with_archives_opened(list_files(path)).items()
+        if file.suffix in SUFFIXES and not key.startswith((f"{OVERLAYS}/", f"{CONFIDENCE}/"))
     }
     if not files:
         raise RgbxError(f"{path} holds no image files.")

@@ -1,31 +1,42 @@
-"""Predicting with a stored model."""
+"""What every runtime shares: from files or arrays, as users have them, to a mask."""
 
 import os
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from rgbx.data.files import File
 from rgbx.data.inputs import InputSpec, Size
-from rgbx.data.pairs import Opened, blaming, open_source, pair_pixels, upright
+from rgbx.data.pairs import Encoded, Opened, blaming, open_source, pair_pixels, upright
 from rgbx.data.raw import Slice
-from rgbx.data.tensors import Normalise, to_tensor
 from rgbx.errors import RgbxError
-from rgbx.hardware import choose_device
-from rgbx.inference.stored import ModelConfig, load_model
+from rgbx.inference.masks import best_classes, confidences
+from rgbx.inference.stored import ModelConfig
 from rgbx.inference.units import interpret
-from rgbx.models.base import FusionNetwork, Heads, best_class
 
-ImageLike = np.ndarray | str | os.PathLike[str]
+ImageLike = np.ndarray | str | os.PathLike[str] | Slice | Encoded
+
+
+class Pair(NamedTuple):
+    picture: np.ndarray
+    """The upright RGB image at its own size."""
+    rgb: np.ndarray
+    readings: np.ndarray
+    """With `rgb`, as `InputSpec.resample` gives them."""
+
+    @property
+    def size(self) -> Size:
+        return self.picture.shape[:2]
 
 
 class Segmenter:
-    def __init__(self, config: ModelConfig, network: FusionNetwork, device: torch.device) -> None:
+    """A runtime adds `logits`. Several threads may predict at once."""
+
+    runtime: str
+    """What runs the network, where, and in which precision."""
+
+    def __init__(self, config: ModelConfig) -> None:
         self.config = config
-        self.device = device
-        self.network = network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._normalise = Normalise(config.inputs).to(device)
 
     @property
     def classes(self) -> dict[int, str]:
@@ -41,39 +52,55 @@ class Segmenter:
         Without `x`, the second image is the fourth channel of `rgb`, as in MFNet's files.
         `x_unit` (mm, cm or m) is needed only for depth whose unit cannot be recognised.
         """
-        colour = _open(rgb, "rgb")
-        second = None if x is None else _open(x, "x")
-        if second is not None:
-            colour, second = upright(colour, second), upright(second, colour)
-        rgb_pixels, x_pixels = pair_pixels(colour, second, self.config.inputs.sensor)
-        if second is None and (x_pixels == np.iinfo(x_pixels.dtype).max).all():
-            raise RgbxError(f"The fourth channel of {colour.name} is plain opacity. Pass x too.")
-        with blaming((second or colour).name):
-            x_pixels, sensor = interpret(x_pixels, self.config.inputs, x_unit)
-        inputs = self.config.inputs.model_copy(update={"sensor": sensor})
-        indices = self.class_indices(rgb_pixels, x_pixels, rgb_pixels.shape[:2], inputs)
-        return self.config.labels.to_ids(indices)
+        pair = self.read(rgb, x, x_unit)
+        return self.config.labels.to_ids(self.indices(pair.rgb, pair.readings, pair.size))
 
-    def class_indices(
-        self, rgb: np.ndarray, x: np.ndarray, size: Size, inputs: InputSpec | None = None
-    ) -> np.ndarray:
+    def predict_with_confidence(
+        self, rgb: ImageLike, x: ImageLike | None = None, x_unit: str | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mask, and (H, W) float32: the softmax probability of each pixel's class."""
+        indices, confidence = self.indices_with_confidence(self.read(rgb, x, x_unit))
+        return self.config.labels.to_ids(indices), confidence
+
+    def read(self, rgb: ImageLike, x: ImageLike | None, x_unit: str | None) -> Pair:
+        rgb_pixels, x_pixels, inputs = read_pair(self.config.inputs, rgb, x, x_unit)
+        return Pair(rgb_pixels, *inputs.resample(rgb_pixels, x_pixels, self.config.scale))
+
+    def class_indices(self, rgb: np.ndarray, x: np.ndarray, size: Size) -> np.ndarray:
         """uint8 class indices at `size`, for a pair that is stored as the training frames were."""
-        working = (inputs or self.config.inputs).resample(rgb, x, self.config.scale)
-        return best_class(self.heads(*working).logits, size)[0]
+        return self.indices(*self.config.inputs.resample(rgb, x, self.config.scale), size)
 
-    @torch.inference_mode()
-    def heads(self, rgb: np.ndarray, readings: np.ndarray) -> Heads:
-        """The network's outputs for one pair from `InputSpec.resample`."""
-        batch = (to_tensor(image, self.device)[None] for image in (rgb, readings))
-        return self.network.heads(*self._normalise(*batch))
+    def indices_with_confidence(self, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
+        logits = self.logits(pair.rgb, pair.readings)
+        return best_classes(logits, pair.size), confidences(logits, pair.size)
+
+    def indices(self, rgb: np.ndarray, readings: np.ndarray, size: Size) -> np.ndarray:
+        return best_classes(self.logits(rgb, readings), size)
+
+    def logits(self, rgb: np.ndarray, readings: np.ndarray) -> np.ndarray:
+        """float32 (h, w, classes), as coarse as the network computes them, for a resampled pair."""
+        raise NotImplementedError
 
 
-def load(folder: str | os.PathLike[str], device: str = "auto") -> Segmenter:
-    """Open a model folder. `device` is `auto` (the GPU if there is one), `cpu` or `cuda`."""
-    return Segmenter(*load_model(Path(folder)), choose_device(device))
+def read_pair(
+    inputs: InputSpec, rgb: ImageLike, x: ImageLike | None, x_unit: str | None
+) -> tuple[np.ndarray, np.ndarray, InputSpec]:
+    """The two images, and `inputs` with the sensor that reads the second one rightly."""
+    colour = _open(rgb, "rgb")
+    second = None if x is None else _open(x, "x")
+    if second is not None:
+        colour, second = upright(colour, second), upright(second, colour)
+    rgb_pixels, x_pixels = pair_pixels(colour, second, inputs.sensor)
+    if second is None and x_pixels.min() == np.iinfo(x_pixels.dtype).max:
+        raise RgbxError(f"The fourth channel of {colour.name} is plain opacity. Pass x too.")
+    with blaming((second or colour).name):
+        x_pixels, sensor = interpret(x_pixels, inputs, x_unit)
+    return rgb_pixels, x_pixels, inputs.model_copy(update={"sensor": sensor})
 
 
 def _open(image: ImageLike, name: str) -> Opened:
     if isinstance(image, str | os.PathLike):
         return open_source(File(os.fspath(image)))
-    return open_source(Slice(name, lambda: np.asarray(image)))
+    return open_source(
+        image if isinstance(image, Slice | Encoded) else Slice(name, lambda: np.asarray(image))
+    )

@@ -35,16 +35,20 @@ def save_model(folder: Path, config: ModelConfig, network: "FusionNetwork") -> N
     config.write(folder / CONFIG_FILE)
 
 
+def read_config(folder: Path) -> ModelConfig:
+    if not (folder / CONFIG_FILE).is_file():
+        raise RgbxError(
+            f"{folder} holds no {CONFIG_FILE}. Give a model folder, such as results/NAME/model."
+        )
+    return ModelConfig.read(folder / CONFIG_FILE)
+
+
 def load_model(folder: Path) -> tuple[ModelConfig, "FusionNetwork"]:
     """The network is on the CPU, in evaluation mode."""
     from safetensors import SafetensorError
     from safetensors.torch import load
 
-    if not (folder / CONFIG_FILE).is_file():
-        raise RgbxError(
-            f"{folder} holds no {CONFIG_FILE}. Give a model folder, such as results/NAME/model."
-        )
-    config = ModelConfig.read(folder / CONFIG_FILE)
+    config = read_config(folder)
     classes, x_channels = len(config.labels.classes), config.inputs.sensor.channels
     network = config.architecture.build(classes, x_channels, pretrained=False)
     try:

@@ -58,7 +58,7 @@ def _depth_unit(x: np.ndarray, inputs: InputSpec) -> str:
             return unit
     raise RgbxError(
         f"averages {mean:g}, and the model's training frames {least:.0f} to {greatest:.0f} mm, "
-        f"so its unit is not certain. Pass x_unit: one of {', '.join(MILLIMETRES)}."
+        f"so its unit is not certain. Pass x_unit (--x-unit): one of {', '.join(MILLIMETRES)}."
     )
 
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from rgbx.inference.masks import best_classes
 
 
 class Heads(NamedTuple):
@@ -26,6 +27,9 @@ class FusionNetwork(nn.Module):
     def heads(self, rgb: Tensor, x: Tensor) -> Heads:
         raise NotImplementedError
 
+    def simplify(self) -> None:
+        """Drop, in place, work that only training needs. The logits stay the same."""
+
     def forward(self, rgb: Tensor, x: Tensor) -> Tensor:
         """Return logits (N, classes, H, W)."""
         return upsample(self.heads(rgb, x).logits, rgb.shape[-2:])
@@ -37,11 +41,9 @@ def upsample(features: Tensor, size: Sequence[int]) -> Tensor:
 
 def best_class(logits: Tensor, size: Sequence[int]) -> np.ndarray:
     """Coarse logits (N, classes, h, w) to uint8 class indices (N, *size) on the host."""
-    logits = upsample(logits.float().contiguous(memory_format=torch.channels_last), size)
     if logits.is_cuda:
-        return logits.argmax(1).byte().cpu().numpy()
-    # NumPy's argmax is several times faster than PyTorch's on a CPU.
-    return logits.permute(0, 2, 3, 1).numpy().argmax(-1).astype(np.uint8)
+        return upsample(logits.float(), size).argmax(1).byte().cpu().numpy()
+    return np.stack([best_classes(one, size) for one in logits.float().permute(0, 2, 3, 1).numpy()])
 
 
 def conv_block(

@@ -44,7 +44,7 @@ class ContextPooling(nn.Module):
         return self.masks(features).flatten(2).float().softmax(-1)
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.weights(features).to(features.dtype) @ features.flatten(2).mT
+        return self.weights(features).to(features.dtype) @ features.flatten(2).transpose(1, 2)
 
 
 class GlobalContextFusion(nn.Module):
@@ -69,9 +69,9 @@ class GlobalContextFusion(nn.Module):
         contexts = self.rgb_pooling(rgb)
         if self.source == "both":
             contexts = torch.cat([contexts, self.x_pooling(x)], 1)
-        queries, keys = self.query(rgb).flatten(2).mT, self.key(contexts)
+        queries, keys = self.query(rgb).flatten(2).transpose(1, 2), self.key(contexts)
         # The logits are unscaled, so half precision would overflow or round them coarsely.
         with torch.autocast("cuda" if rgb.is_cuda else "cpu", enabled=False):
-            attention = (queries.float() @ keys.float().mT).softmax(-1)
+            attention = (queries.float() @ keys.float().transpose(1, 2)).softmax(-1)
         attended = attention.to(rgb.dtype) @ self.value(contexts)
-        return rgb + attended.mT.reshape(rgb.shape)
+        return rgb + attended.transpose(1, 2).reshape(rgb.shape)

@@ -67,6 +67,7 @@ class LRFNet(FusionNetwork):
         chosen = LRFNetSettings(**settings)
         width, fusion = chosen.width, chosen.fusion
         self.fusion, self.attention_maps = fusion, chosen.attention_maps
+        self._x_channels, self._stem_channels = x_channels, 3
         two_streams = fusion not in ("stacked_input", "rgb_only")
         channels = 3 + x_channels if fusion == "stacked_input" else 3
         self.rgb_spatial = spatial_path(width, channels)
@@ -90,13 +91,21 @@ class LRFNet(FusionNetwork):
         features, attention = self._fuse(rgb, x)
         return Heads(self.head(features), attention=attention)
 
+    def simplify(self) -> None:
+        # A kernel on three copies of one channel is its sum on that channel.
+        if self._x_channels == 1 and hasattr(self, "x_spatial"):
+            for path in (self.x_spatial, self.x_context):
+                stem = next(layer for layer in path.modules() if isinstance(layer, nn.Conv2d))
+                stem.weight = nn.Parameter(stem.weight.sum(1, keepdim=True), requires_grad=False)
+                self._stem_channels = stem.in_channels = 1
+
     def _fuse(self, rgb: Tensor, x: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         if self.fusion == "stacked_input":
             rgb = torch.cat([rgb, x], 1)
         detail, context = self.rgb_spatial(rgb), self.rgb_context(rgb)
         if self.fusion in ("stacked_input", "rgb_only"):
             return self.path_fusion(detail, context), ()
-        x = x.expand(-1, 3, -1, -1)
+        x = x.expand(-1, self._stem_channels, -1, -1)
         x_detail, x_context = self.x_spatial(x), self.x_context(x)
         if self.fusion == "lfm":
             detail, spatial_share = self.spatial_fusion(detail, x_detail)

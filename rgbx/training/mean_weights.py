@@ -8,7 +8,7 @@ import torch
 from rgbx.data.shards import ShardReader
 from rgbx.data.tensors import Normalise
 from rgbx.evaluation.attention import attention_moments
-from rgbx.inference.segmenter import Segmenter
+from rgbx.inference.eager import EagerSegmenter
 from rgbx.progress import progress
 from rgbx.training.frames import WorkingFrames
 from rgbx.training.job import AttentionMeans
@@ -16,7 +16,7 @@ from rgbx.training.job import AttentionMeans
 
 @torch.inference_mode()
 def measure_attention(
-    segmenter: Segmenter, reader: ShardReader, positions: Sequence[int] | None = None
+    segmenter: EagerSegmenter, reader: ShardReader, positions: Sequence[int] | None = None
 ) -> AttentionMeans:
     config, device = segmenter.config, segmenter.device
     frames = WorkingFrames(reader, config.scale, device, cache_gb=0)

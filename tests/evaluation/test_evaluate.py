@@ -11,7 +11,7 @@ from rgbx.evaluation.evaluate import evaluate, protocol_mask
 from rgbx.evaluation.metrics import bootstrap_interval, class_counts, score
 from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.evaluation.tally import Tally
-from rgbx.inference.segmenter import Segmenter
+from rgbx.inference.eager import EagerSegmenter
 from rgbx.models.catalogue import Architecture
 from tests.plain import array, enlarge
 from tests.tiny import CPU, job, train
@@ -20,7 +20,7 @@ from tests.tiny import CPU, job, train
 @pytest.fixture(scope="module")
 def scored(scene_shards):
     settings = job("lrfnet", epochs=8, learning_rate=0.01, short_side=48)
-    segmenter = Segmenter(*train(settings, scene_shards["mfnet"])[:2], CPU)
+    segmenter = EagerSegmenter(*train(settings, scene_shards["mfnet"])[:2], CPU)
     reader = ShardReader(scene_shards["mfnet"], "train")
     return segmenter, reader, evaluate(segmenter, reader, None, EvaluateSettings())
 

@@ -7,7 +7,7 @@ import torch
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.evaluate import evaluate
 from rgbx.evaluation.settings import EvaluateSettings
-from rgbx.inference.segmenter import Segmenter
+from rgbx.inference.eager import EagerSegmenter
 from rgbx.training.mean_weights import measure_attention
 from tests.tiny import CPU, MemoryShelf, job, train
 
@@ -26,7 +26,7 @@ def test_the_tuned_path_trains_as_the_plain_cpu_path_does(scene_shards, model, p
     )
     assert curves[0]["loss"] == pytest.approx(expected[0]["loss"], rel=0.05)
     assert curves[-1]["loss"] == pytest.approx(expected[-1]["loss"], rel=0.3)
-    tally = evaluate(Segmenter(config, network, GPU), ShardReader(shards, "train"))
+    tally = evaluate(EagerSegmenter(config, network, GPU), ShardReader(shards, "train"))
     assert tally.headline()["miou"] > 65
 
 
@@ -41,7 +41,9 @@ def test_the_papers_optimisers_and_frames_beyond_the_cache(scene_shards, optimiz
 
 def test_masks_and_mean_weights_match_the_cpu(scene_shards):
     config, network, _ = train(job("lrfnet", epochs=5, learning_rate=5e-3), scene_shards["mfnet"])
-    on_cpu, on_gpu = (Segmenter(config, copy.deepcopy(network), device) for device in (CPU, GPU))
+    on_cpu, on_gpu = (
+        EagerSegmenter(config, copy.deepcopy(network), device) for device in (CPU, GPU)
+    )
     reader = ShardReader(scene_shards["mfnet"], "train")
     frame = reader[0]
     assert np.mean(on_cpu.predict(frame.rgb, frame.x) == on_gpu.predict(frame.rgb, frame.x)) > 0.995
@@ -55,7 +57,7 @@ def test_every_kind_of_score_matches_the_cpu(scene_shards, model):
     settings = EvaluateSettings(scales=[0.75, 1], flip=True)
     reader = ShardReader(scene_shards["mfnet"], "val")
     on_cpu, on_gpu = (
-        evaluate(Segmenter(config, network, device), reader, None, settings)
+        evaluate(EagerSegmenter(config, network, device), reader, None, settings)
         for device in (CPU, GPU)
     )
     for group, matrix in on_cpu.matrices.items():

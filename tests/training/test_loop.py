@@ -7,7 +7,7 @@ from safetensors.torch import load_file, save_file
 from rgbx import RgbxError
 from rgbx.data.inputs import resize_label
 from rgbx.data.shards import ShardReader
-from rgbx.inference.segmenter import Segmenter
+from rgbx.inference.eager import EagerSegmenter
 from rgbx.training.loop import Training
 from rgbx.training.mean_weights import measure_attention
 from rgbx.training.settings import TrainSettings
@@ -81,7 +81,7 @@ def test_length_of_training():
 def test_equation_5_pools_every_training_pixel_of_a_class(scene_shards):
     config, network, _ = train(job("lrfnet", short_side=48), scene_shards["mfnet"])
     reader = ShardReader(scene_shards["mfnet"], "train")
-    means = measure_attention(Segmenter(config, network, CPU), reader)
+    means = measure_attention(EagerSegmenter(config, network, CPU), reader)
     spec, shares, labels = config.inputs, [], []
     for frame in map(reader.__getitem__, range(len(reader))):
         rgb, x = spec.resample(frame.rgb, frame.x, 0.5)

@@ -1,0 +1,168 @@
+"""Commands for a trained model: predict, export and bench."""
+
+import argparse
+import json
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pipeline.commands import AddCommand, add_set_option, positive
+from pipeline.project import Project
+from rgbx.errors import RgbxError
+
+REGISTERED = "models:/"
+FRAMES_WORTH_COMPILING = 2000
+"""On a GPU. Fewer are done before the tuned path would have started."""
+
+
+def add_commands(command: AddCommand) -> None:
+    predict, export, bench = command(_predict), command(_export), command(_bench)
+    stored = "a model folder, or models:/NAME@ALIAS"
+    predict.add_argument("model", metavar="MODEL", help=f"an export, {stored}")
+    predict.add_argument("rgb", type=Path, metavar="RGB", help="an image, a folder or a video")
+    predict.add_argument(
+        "x", type=Path, nargs="?", metavar="X", help="thermal or depth; default: RGB's 4th channel"
+    )
+    predict.add_argument("--overlay", action="store_true", help="also coloured images or a video")
+    predict.add_argument("--confidence", action="store_true", help="also each pixel's, as 0 to 255")
+    predict.add_argument(
+        "--x-unit", choices=("mm", "cm", "m"), help="of depth; default: recognised"
+    )
+    predict.add_argument("--runtime", choices=("tuned", "torch"), help="torch starts sooner")
+
+    export.add_argument("model", metavar="MODEL", help=stored)
+    export.add_argument(
+        "--shards", type=Path, metavar="DIR", help="default: those that the model was trained on"
+    )
+    add_set_option(export, "export.int8_margin=1")
+    for parser in (predict, export):
+        parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+        parser.add_argument("--overwrite", action="store_true", help="replace earlier results")
+
+    bench.add_argument(
+        "model", metavar="MODEL", help=f"lrfnet or glpnet with random weights, {stored}"
+    )
+    frames = bench.add_mutually_exclusive_group()
+    frames.add_argument("--size", type=_size, metavar="HxW", help="of a generated pair; 480x640")
+    frames.add_argument("--pair", type=Path, nargs="+", metavar="FILE", help="RGB and X, to use")
+    bench.add_argument("--seconds", type=positive, default=20, metavar="N", help="of timing; 20")
+    bench.add_argument("--json", action="store_true")
+    for parser in (predict, bench):
+        parser.add_argument("--device", default="auto", help="auto, cpu or cuda")
+
+
+def _predict(options: argparse.Namespace) -> int:
+    """Write masks for a pair of images, of folders or of videos."""
+    from tqdm import tqdm
+
+    from rgbx.inference.runtimes import export_at, load
+    from rgbx.prediction.outputs import Outputs
+    from rgbx.prediction.run import Prediction
+
+    outputs = Outputs(options.out, options.overlay, options.confidence, options.overwrite)
+    work = Prediction(options.rgb, options.x, outputs)
+    with _fetched(options.model) as model:
+        runtime = options.runtime or "tuned"
+        if not options.runtime and work.length < FRAMES_WORTH_COMPILING and not export_at(model):
+            from rgbx.hardware import choose_device
+
+            runtime = "torch" if choose_device(options.device).type == "cuda" else runtime
+        segmenter = load(model, options.device, runtime)
+    if options.x_unit and not segmenter.config.inputs.sensor.unit:
+        raise RgbxError("--x-unit is for models that were trained on depth with a unit.")
+    written = work.run(
+        segmenter, options.x_unit, lambda text: tqdm.write(f"error: {text}", sys.stderr)
+    )
+    failed = work.length + len(work.problems) - written
+    summary = f"Wrote {written} mask{'s' * (written != 1)} to {options.out}"
+    print(summary + (f"; {failed} failed." if failed else "."))
+    return 1 if failed else 0
+
+
+def _export(options: argparse.Namespace) -> int:
+    """Write a model as ONNX, exact and in INT8, each checked on its data."""
+    from pipeline.assignments import parse_assignments
+    from pipeline.validation import mapping, validate
+    from rgbx.export.settings import FILES, RECORD_FILE, ExportSettings
+    from rgbx.inference.stored import read_config
+    from rgbx.prediction.outputs import Outputs
+
+    assigned = parse_assignments(options.set)
+    if foreign := assigned.keys() - {"export"}:
+        raise RgbxError(f"--set {min(foreign)}: only keys that start with export. apply here.")
+    settings = validate(ExportSettings, mapping(assigned.get("export"), "export"), "export")
+    if not settings.precisions:
+        raise RgbxError("export.precisions is empty, so there is nothing to write.")
+    names = [*FILES.values(), RECORD_FILE]
+    Outputs(options.out, overwrite=options.overwrite).check_free(
+        (options.out / n for n in names), []
+    )
+    with _fetched(options.model) as model:
+        fingerprint = str(read_config(model).origin.get("data_fingerprint"))
+        shards = options.shards or Project.here().shards_with(fingerprint, model.parent / "shards")
+        if not shards:
+            raise RgbxError(
+                f"An export is checked on the model's data, and no shards in results/ hold that "
+                f"(data {fingerprint[:10]}). Run `dvc pull`, or pass --shards."
+            )
+        from rgbx.export.export import export
+
+        options.out.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".export-", dir=options.out) as folder:
+            record = export(model, shards, Path(folder), settings)
+            for name in names:
+                (options.out / name).unlink(missing_ok=True)
+                if Path(folder, name).exists():
+                    Path(folder, name).rename(options.out / name)
+    print(*record.sentences(), sep="\n")
+    return 1 if any(outcome.refused for outcome in record.outcomes.values()) else 0
+
+
+def _bench(options: argparse.Namespace) -> None:
+    """Time a model beside plain PyTorch and the stock runtimes."""
+    if len(options.pair or []) > 2:
+        raise RgbxError("--pair takes an RGB file and the second image's, or one with both.")
+    from rgbx.bench.compare import compare, hardware, table
+    from rgbx.bench.subject import Subject
+    from rgbx.hardware import choose_device
+
+    device = choose_device(options.device)
+    with _fetched(options.model) as model:
+        subject = Subject.named(str(model))
+    pair = subject.read(*options.pair) if options.pair else subject.scene(options.size)
+    rows = compare(subject, pair, device, options.seconds)
+    size = pair[0].shape[:2]
+    working = subject.config.inputs.working_size(size, subject.config.scale)
+    if options.json:
+        sizes = {"frame_size": size, "working_size": working}
+        found = {"hardware": hardware(device), **sizes, "rows": [row._asdict() for row in rows]}
+        print(json.dumps(found, indent=1))
+    else:
+        kind = "A pair" if options.pair else "A generated pair"
+        print(
+            hardware(device),
+            "{} of {}x{}, worked at {}x{}\n".format(kind, *size, *working),
+            sep="\n",
+        )
+        print(table(rows))
+
+
+@contextmanager
+def _fetched(model: str) -> Iterator[Path]:
+    if model.startswith(REGISTERED):
+        from pipeline.registry.lookup import model_folder
+
+        with model_folder(model) as folder:
+            yield folder
+    else:
+        yield Path(model)
+
+
+def _size(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]+)[xX]([0-9]+)", text)
+    if not found or not all(16 <= int(side) <= 4096 for side in found.groups()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not HEIGHTxWIDTH, each from 16 to 4096")
+    return int(found[1]), int(found[2])

@@ -1,0 +1,53 @@
+"""Finding a registered model by the name that a user typed."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mlflow import MlflowClient
+
+from pipeline.params import MlflowSettings, read_params
+from pipeline.project import Project
+from pipeline.registry.versions import Version
+from pipeline.tracking import connect, explained
+from rgbx.errors import RgbxError, suggest
+
+
+@contextmanager
+def registry_with(name: str, settings: MlflowSettings) -> Iterator[MlflowClient]:
+    """Reads only: a store that does not exist is not made."""
+    uri = Project.here().tracking_uri(settings.tracking_uri)
+    if uri.startswith("sqlite:///") and not Path(uri.removeprefix("sqlite:///")).is_file():
+        raise RgbxError(f"No model {name!r} is registered: {uri} does not exist. Run `dvc repro`.")
+    with explained(settings):
+        connect(uri, patient=False)
+        client = MlflowClient()
+        names = [model.name for model in client.search_registered_models(max_results=1000)]
+        if name not in names:
+            cure = suggest(name, names) if names else "Run `dvc repro`."
+            raise RgbxError(f"No model {name!r} is registered. {cure}")
+        yield client
+
+
+@contextmanager
+def model_folder(uri: str) -> Iterator[Path]:
+    """A temporary copy, from the project's store, or outside a project from MLFLOW_TRACKING_URI."""
+    parts = re.fullmatch(r"models:/([^@/]+)(?:@([\w-]+)|/([1-9][0-9]*))", uri)
+    if not parts:
+        raise RgbxError(f"{uri} is neither models:/NAME@ALIAS nor models:/NAME/VERSION.")
+    name, alias, number = parts.groups()
+    if Project.here().params.is_file():
+        settings = read_params(Project.here().params).mlflow
+    elif outside := os.environ.get("MLFLOW_TRACKING_URI"):
+        settings = MlflowSettings.model_construct(tracking_uri=outside)
+    else:
+        raise RgbxError(f"To find {uri}, run this in its project, or set MLFLOW_TRACKING_URI.")
+    with registry_with(name, settings) as client:
+        aliases = client.get_registered_model(name).aliases
+        if alias and alias not in aliases:
+            raise RgbxError(f"{name} has no alias {alias}. It has: {', '.join(aliases) or 'none'}.")
+        version = Version(client, name, number or aliases[alias])
+    with version.model_folder() as folder:
+        yield folder

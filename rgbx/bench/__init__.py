@@ -1,0 +1,1 @@
+"""Latency beside plain PyTorch and the stock runtimes."""

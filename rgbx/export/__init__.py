@@ -1,0 +1,1 @@
+"""A model as ONNX files that have been checked against it."""

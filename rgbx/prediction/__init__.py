@@ -1,0 +1,1 @@
+"""Predicting for files, folders and videos."""

@@ -1,0 +1,66 @@
+"""Where one frame's results go, and in which form."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from rgbx.errors import RgbxError
+from rgbx.folders import replacing_file
+
+OVERLAYS, CONFIDENCE = "overlays", "confidence"
+LONGEST_NAME = 240
+"""Bytes. File systems take 255, and a file's name is longer while it is being written."""
+
+
+@dataclass(frozen=True)
+class Outputs:
+    folder: Path
+    overlay: bool = False
+    confidence: bool = False
+    overwrite: bool = False
+
+    def files(self, name: str, overlay: bool = True) -> dict[str, Path]:
+        wanted = {"mask": self.folder / f"{name}.png"}
+        if self.overlay and overlay:
+            wanted[OVERLAYS] = self.folder / OVERLAYS / f"{name}.jpg"
+        if self.confidence:
+            wanted[CONFIDENCE] = self.folder / CONFIDENCE / f"{name}.png"
+        return wanted
+
+    def check_free(self, targets: Iterable[Path], inputs: Iterable[str | Path]) -> None:
+        if self.folder.exists() and not self.folder.is_dir():
+            raise RgbxError(f"{self.folder} is a file. Give a folder for --out.")
+        taken = [target for target in targets if os.path.lexists(target)]
+        protected = {os.path.realpath(path) for path in inputs} if taken else set()
+        for target in taken:
+            if os.path.realpath(target) in protected:
+                raise RgbxError(
+                    f"{target} is an input, and would be overwritten. Give another --out."
+                )
+        if taken and not self.overwrite:
+            others = f" and {len(taken) - 1} more exist" if len(taken) > 1 else " exists"
+            raise RgbxError(f"{taken[0]}{others}. Pass --overwrite, or give another --out.")
+
+
+def write_image(path: Path, pixels: np.ndarray) -> None:
+    """Grey or RGB, in the format of the suffix."""
+    if len(os.fsencode(path.name)) > LONGEST_NAME:
+        raise RgbxError(
+            f"{path} has a name of more than {LONGEST_NAME} bytes. Shorten the frame's."
+        )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing_file(path) as partial:
+        partial.write_bytes(encoded(pixels, path.suffix))
+
+
+def encoded(pixels: np.ndarray, suffix: str = ".png") -> bytes:
+    ordered = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
+    return cv2.imencode(suffix, ordered)[1].tobytes()
+
+
+def confidence_pixels(confidence: np.ndarray) -> np.ndarray:
+    return cv2.convertScaleAbs(confidence, alpha=255)
