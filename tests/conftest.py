@@ -5,6 +5,8 @@ from hypothesis import settings
 from rgbx.data.prepare import prepare
 from rgbx.data.scenes import write_scenes
 from rgbx.data.settings import DataSettings
+from rgbx.inference.stored import save_model
+from tests.tiny import job, train
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
@@ -23,6 +25,16 @@ def scene_shards(tmp_path_factory):
         write_scenes(root / "raw" / dataset, dataset, 16, seed=0)
         prepare(root / "raw" / dataset, root / dataset, DataSettings(dataset=dataset, scenes=16))
     return {dataset: root / dataset for dataset in ("mfnet", "nyuv2")}
+
+
+@pytest.fixture(scope="session")
+def folders(scene_shards, tmp_path_factory):
+    """Holds a small trained model for each data set."""
+    root = tmp_path_factory.mktemp("models")
+    for model, dataset in (("lrfnet", "mfnet"), ("glpnet", "nyuv2")):
+        config, network, _ = train(job(model, epochs=8, learning_rate=5e-3), scene_shards[dataset])
+        save_model(root / dataset, config, network)
+    return root
 
 
 def pytest_collection_modifyitems(items):

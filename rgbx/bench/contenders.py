@@ -4,6 +4,7 @@ import copy
 import io
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,13 +72,18 @@ class Contenders:
         session = onnxruntime.InferenceSession(file.getvalue(), providers=["CPUExecutionProvider"])
         yield self._converted("ONNX Runtime", lambda feed: session.run(None, feed))
         core = openvino.Core()
-        kinds = {"f32": "OpenVINO"}
+
+        def on_openvino(name: str, precision: str) -> Contender:
+            model, options = (
+                core.read_model(file.getvalue()),
+                {"INFERENCE_PRECISION_HINT": precision},
+            )
+            return self._converted(name, core.compile_model(model, "CPU", options))
+
+        yield on_openvino("OpenVINO", "f32")
         if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
-            kinds["bf16"] = "OpenVINO, bfloat16 (not exact)"
-        for kind, name in kinds.items():
-            model = core.read_model(file.getvalue())
-            options = {"INFERENCE_PRECISION_HINT": kind}
-            yield self._converted(name, core.compile_model(model, "CPU", options))
+            with suppress(RuntimeError):  # it lacks kernels for some backbones
+                yield on_openvino("OpenVINO, bfloat16 (not exact)", "bf16")
 
     def tuned(self) -> Iterator[Contender]:
         config = self._config

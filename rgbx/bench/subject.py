@@ -37,7 +37,7 @@ class Subject(NamedTuple):
     def untrained(cls, model: str, **settings: Any) -> "Subject":
         dataset = PAPERS_DATA[model]
         labels, depth = (
-            DataSettings(dataset=dataset).label_scheme(),
+            DataSettings(dataset=dataset, path=".").label_scheme(),
             DATASETS[dataset].x_kind == "depth",
         )
         sensor = Sensor(

@@ -9,8 +9,6 @@ Key = TypeVar("Key", bound=Hashable)
 
 WARM_UP_CALLS, TIMED_CALLS = 3, 21
 TURN_SECONDS, LEAST_ROUNDS = 0.3, 5
-REST_SECONDS = 0.05
-"""A runtime's threads spin for a while after a call, which would slow the next contender."""
 
 
 def median_ms(call: Callable[..., object], *arguments: Any) -> float:
@@ -22,13 +20,13 @@ def interleaved(
     calls: Mapping[Key, Callable[[], object]], seconds: float
 ) -> dict[Key, list[float]]:
     """Milliseconds of each call. They take turns, so that all meet the same disturbances."""
-    for call in (*calls.values(), *calls.values()):
+    for call in calls.values():
         call()
     times: dict[Key, list[float]] = {key: [] for key in calls}
     deadline, rounds = time.monotonic() + seconds, 0
     while rounds < LEAST_ROUNDS or time.monotonic() < deadline:
         for key, call in calls.items():
-            time.sleep(REST_SECONDS)
+            call()  # untimed: the last contender's data fill the caches, and its threads still spin
             turn_ends = time.monotonic() + min(TURN_SECONDS, seconds / len(calls) / LEAST_ROUNDS)
             times[key].append(_ms(call))
             while time.monotonic() < turn_ends:

@@ -25,12 +25,14 @@ class InferenceNetwork(nn.Module):
         self.eval()
         self.network.simplify()
         _fold_batch_norm(self.network)
+        _spell_out_ragged_pooling(self.network)
         self.network.to(dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, rgb: Tensor, readings: Tensor) -> Tensor:
         rgb, x = self.normalise(rgb.float(), readings)
         logits = self.network.heads(rgb.to(self.dtype), x.to(self.dtype)).logits
-        return logits.permute(0, 2, 3, 1).float()
+        # The zero keeps an exporter from dropping an input that a network does not read.
+        return logits.permute(0, 2, 3, 1).float() + 0 * x[:, :1, :1, :1]
 
 
 def _fold_batch_norm(network: nn.Module) -> None:
@@ -41,3 +43,16 @@ def _fold_batch_norm(network: nn.Module) -> None:
                 if isinstance(conv, nn.Conv2d) and type(norm) is nn.BatchNorm2d:
                     setattr(module, first, fuse_conv_bn_eval(conv, norm))
                     setattr(module, second, nn.Identity())
+
+
+def _spell_out_ragged_pooling(network: nn.Module) -> None:
+    """The shortcuts of ResNet-D. At an odd size, OpenVINO gets their last row and column wrong."""
+    for module in list(network.modules()):
+        for name, pool in module.named_children():
+            if (
+                type(pool) is nn.AvgPool2d
+                and pool.ceil_mode
+                and pool.kernel_size == pool.stride == 2
+            ):
+                repeated_edge = nn.ReplicationPad2d((0, 1, 0, 1))
+                setattr(module, name, nn.Sequential(repeated_edge, nn.AvgPool2d(2)))

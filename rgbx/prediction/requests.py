@@ -19,6 +19,12 @@ FORM = 'Give {"rgb": IMAGE, "x": IMAGE}, each an array or an image file in base6
 
 def answer(segmenter: Segmenter, request: object) -> Any:
     """One pair, or a list of them. Arrays are answered with arrays, and files with PNG files."""
+    if isinstance(request, Mapping) and _is_column(request.get("rgb")):
+        if not all(np.shape(column) == request["rgb"].shape for column in request.values()):
+            raise RgbxError("Every field must have as many values as rgb.")
+        request = [
+            dict(zip(request, row, strict=True)) for row in zip(*request.values(), strict=True)
+        ]
     if not isinstance(request, list):
         return _answer_pair(segmenter, request)
     if not 0 < len(request) <= MOST_PAIRS:
@@ -54,6 +60,11 @@ def _answer_pair(segmenter: Segmenter, pair: object, as_files: bool = False) -> 
     return {"mask": mask, "confidence": confidence}
 
 
+def _is_column(value: object) -> bool:
+    """MLflow turns `instances` into one array of text for each field."""
+    return isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in "UO"
+
+
 def _plain(value: Any) -> Any:
     """A server wraps single values in arrays, and fills a table's gaps with NaN."""
     if isinstance(value, np.ndarray | np.generic) and value.size == 1 and value.ndim < 2:
@@ -70,10 +81,9 @@ def _image(value: Any, name: str) -> ImageLike:
     if isinstance(value, bytes):
         return Encoded(name, value)
     try:
-        array = np.asarray(value)
+        return np.asarray(value)
     except ValueError:
         raise RgbxError(f"{name} has rows of different lengths.") from None
-    return array
 
 
 def _as_text(pixels: np.ndarray) -> str:

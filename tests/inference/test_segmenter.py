@@ -11,19 +11,11 @@ from rgbx.data.prepare import prepare
 from rgbx.data.sensor import Sensor
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.evaluate import evaluate
-from rgbx.inference.stored import save_model
+from rgbx.inference.eager import load_eager
+from rgbx.inference.stored import load_model, save_model
 from rgbx.inference.units import interpret
 from tests.raw import save, settings_for
 from tests.tiny import job, train
-
-
-@pytest.fixture(scope="module")
-def folders(scene_shards, tmp_path_factory):
-    root = tmp_path_factory.mktemp("models")
-    for model, dataset in (("lrfnet", "mfnet"), ("glpnet", "nyuv2")):
-        config, network, _ = train(job(model, epochs=8, learning_rate=5e-3), scene_shards[dataset])
-        save_model(root / dataset, config, network)
-    return root
 
 
 @pytest.fixture(scope="module")
@@ -38,11 +30,12 @@ def depth(folders, scene_shards):
     return rgbx.load(folders / "nyuv2", "cpu"), frame.rgb, frame.x
 
 
-def test_the_mask_is_the_networks_in_the_label_files_ids(depth):
+def test_the_mask_is_the_networks_in_the_label_files_ids(depth, folders):
     segmenter, rgb, x = depth
     spec = segmenter.config.inputs
     pair = ((rgb - spec.rgb_mean) / spec.rgb_std, (x[..., None] - spec.x_mean) / spec.x_std)
-    logits = segmenter.network(*(torch.tensor(i).float().permute(2, 0, 1)[None] for i in pair))
+    _, network = load_model(folders / "nyuv2")
+    logits = network(*(torch.tensor(i).float().permute(2, 0, 1)[None] for i in pair))
     mask = segmenter.predict(rgb, x)
     assert (mask.dtype, segmenter.classes[1]) == (np.uint8, "wall")
     assert len(np.unique(mask)) > 2
@@ -55,10 +48,10 @@ def test_the_mask_has_the_inputs_size(thermal, depth, size):
         assert segmenter.predict(rgb[: size[0], : size[1]], x[: size[0], : size[1]]).shape == size
 
 
-def test_evaluation_counts_each_labelled_pixel_once(depth, scene_shards):
+def test_evaluation_counts_each_labelled_pixel_once(folders, scene_shards):
     reader = ShardReader(scene_shards["nyuv2"], "test")
     assert (
-        evaluate(depth[0], reader).matrices["all"].sum(1).tolist()
+        evaluate(load_eager(folders / "nyuv2"), reader).matrices["all"].sum(1).tolist()
         == reader.manifest.splits["test"].class_pixels
     )
 

@@ -93,6 +93,8 @@ def test_the_console_shows_progress_and_little_else(demo):
         "evaluate",
         "prepare",
         "mean weights",
+        "model.",
+        "export",
         "Registered",
     )
     assert [
@@ -125,6 +127,21 @@ def test_a_registered_model_predicts_from_another_folder(demo, tmp_path, monkeyp
     assert not list((demo.folder / "mlartifacts").rglob("*.pkl"))
 
 
+@pytest.mark.parametrize("name", DEMOS)
+def test_the_registry_has_each_export_with_its_own_figures(demo, name):
+    folder, mlflow = demo.folder / "results" / name / "export", client(demo.folder)
+    version, outcomes = (
+        mlflow.get_model_version(name, "1"),
+        read(folder / "export.json")["outcomes"],
+    )
+    for precision, file in (("float32", "model.onnx"), ("int8", "model.int8.onnx")):
+        outcome, tag = outcomes[precision], f"export.{precision}."
+        assert float(version.tags[tag + "test_miou"]) == round(outcome["miou"]["test"], 3)
+        assert float(version.tags[tag + "latency_ms"]) == round(outcome["latency_ms"], 3)
+        stored = demo.folder / "mlartifacts" / version.run_id / "artifacts/export" / file
+        assert stored.read_bytes() == (folder / file).read_bytes()
+
+
 def test_a_lost_database_is_refilled_without_training(demo, unlogged):
     unlogged("rgbx register && rgbx register demo_lrfnet")
     assert registry(unlogged.folder) == registry(demo.folder)
@@ -148,7 +165,7 @@ def test_an_experiment_on_two_workers_with_its_diff_and_plots(two_workers):
     copy, stages = two_workers.shell, stages_in(two_workers.output)
     assert stages == [
         "configure",
-        *(f"glpnet_{s}@demo_glpnet" for s in ("train", "evaluate", "report", "register")),
+        *(f"glpnet_{s}@demo_glpnet" for s in ("train", "evaluate", "report", "export", "register")),
     ]
     difference = json.loads(copy("dvc metrics diff --json"))
     assert list(difference) == ["results/demo_glpnet/metrics.json"]
