@@ -13,9 +13,9 @@ import psutil
 
 import rgbx
 from rgbx.inference.segmenter import read_pair
-from rgbx.parallel import processor, usable_cores
+from rgbx.parallel import processor
 from rgbx.prediction.outputs import Outputs
-from rgbx.prediction.run import MOST_THREADS, Prediction
+from rgbx.prediction.run import Prediction
 from rgbx.prediction.sources import Frame, find_images
 
 ARRAYS = 50
@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, nargs="+", default=[200, 2000])
     options = parser.parse_args()
     frames = find_images(options.rgb, options.x, options.rgb).frames[:ARRAYS]
-    segmenter, for_files = rgbx.load(options.model), rgbx.load(options.model)
+    segmenter = rgbx.load(options.model)
     arrays = [read_pair(segmenter.config.inputs, f.rgb, f.x, None)[:2] for f in frames]
 
     def array_rate() -> float:
@@ -49,15 +49,13 @@ def main() -> None:
         return len(arrays) / (time.perf_counter() - started)
 
     array_rate()
-    for_files.share_among(min(usable_cores(), MOST_THREADS))
-    for_files.predict(*arrays[0])
     print(f"{processor()}; {segmenter.runtime}")
     print("| Frames | Arrays a second | Files a second | Share | Memory, MB |")
     for count in options.frames:
         with tempfile.TemporaryDirectory() as folder:
             paths = linked(frames, count, Path(folder))
             before, started = array_rate(), time.perf_counter()
-            Prediction(*paths, Outputs(Path(folder, "masks"))).run(for_files, None, print)
+            Prediction(*paths, Outputs(Path(folder, "masks"))).run(segmenter, None, print)
             rate = count / (time.perf_counter() - started)
         usual, memory = (before + array_rate()) / 2, psutil.Process().memory_info().rss / 1e6
         print(f"| {count} | {usual:.1f} | {rate:.1f} | {rate / usual:.0%} | {memory:.0f} |")

@@ -9,7 +9,7 @@ from rgbx.schema import Schema
 Size = tuple[int, int]
 """Height and width."""
 
-SMALLEST_SIDE = 32
+SMALLEST_SIDE = 16
 
 
 class InputSpec(Schema):

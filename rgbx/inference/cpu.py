@@ -1,8 +1,6 @@
 """The tuned path on a processor: OpenVINO, with a graph compiled for each working size."""
 
 import threading
-from queue import LifoQueue
-from typing import Any
 
 import numpy as np
 import openvino
@@ -18,6 +16,7 @@ TUNED_SIZES = 3
 OPTIONS = {
     "INFERENCE_PRECISION_HINT": "f32",  # it would be bfloat16 wherever the processor has that
     "ENABLE_CPU_PINNING": False,  # a pinned thread cannot make way for the program's others
+    "NUM_STREAMS": 1,  # with more, OpenVINO 2026.5 now and then compiles a graph wrongly
 }
 
 
@@ -29,38 +28,23 @@ class CpuSegmenter(Segmenter):
         self._exact = precision == "float32"
         self._core = openvino.Core()
         self._model = self._core.read_model(network)
-        self._options: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY"}
-        self._idle: dict[Size | None, LifoQueue[openvino.InferRequest]] = {}
-        self._compiling = threading.Lock()
-
-    def share_among(self, threads: int) -> None:
-        # A frame on all cores would wait at every layer for the core that is decoding.
-        options = {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": threads}
-        with self._compiling:
-            if options != self._options:
-                self._options, self._idle = options, {}
+        self._requests: dict[Size | None, openvino.InferRequest] = {}
+        self._lock = threading.Lock()
 
     def logits(self, rgb: np.ndarray, readings: np.ndarray) -> np.ndarray:
-        with self._compiling:
-            idle = self._requests(rgb.shape[:2])
-        request = idle.get()
-        try:
-            return request.infer([rgb[None], readings[None]])[0][0]
-        finally:
-            idle.put(request)
+        with self._lock:
+            return self._request(rgb.shape[:2]).infer([rgb[None], readings[None]])[0][0]
 
-    def _requests(self, size: Size | None) -> LifoQueue[openvino.InferRequest]:
-        if size not in self._idle and len(self._idle) >= TUNED_SIZES:
+    def _request(self, size: Size | None) -> openvino.InferRequest:
+        if size not in self._requests and len(self._requests) >= TUNED_SIZES:
             size = None
-        if size not in self._idle:
+        if size not in self._requests:
             model = self._model.clone()
             if size:
                 channels = 3, self.config.inputs.sensor.channels
                 model.reshape({n: [1, *size, c] for n, c in zip(INPUTS, channels, strict=True)})
                 if self._exact:
                     use_winograd(model)
-            compiled = self._core.compile_model(model, "CPU", self._options | OPTIONS)
-            self._idle[size] = LifoQueue()
-            for _ in range(self._options.get("NUM_STREAMS", 1)):
-                self._idle[size].put(compiled.create_infer_request())
-        return self._idle[size]
+            compiled = self._core.compile_model(model, "CPU", OPTIONS)
+            self._requests[size] = compiled.create_infer_request()
+        return self._requests[size]

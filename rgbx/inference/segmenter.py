@@ -62,9 +62,6 @@ class Segmenter:
         indices, confidence = self.indices_with_confidence(self.read(rgb, x, x_unit))
         return self.config.labels.to_ids(indices), confidence
 
-    def share_among(self, threads: int) -> None:
-        """Favour frames a second from that many threads over the latency of one frame."""
-
     def read(self, rgb: ImageLike, x: ImageLike | None, x_unit: str | None) -> Pair:
         rgb_pixels, x_pixels, inputs = read_pair(self.config.inputs, rgb, x, x_unit)
         return Pair(rgb_pixels, *inputs.resample(rgb_pixels, x_pixels, self.config.scale))

@@ -51,8 +51,7 @@ class Prediction:
         """Return how many masks were written. Each frame that has none is reported."""
         for problem in self.problems:
             report(f"{problem.file} {problem.message}")
-        written, threads = 0, min(usable_cores(), self.length or 1, MOST_THREADS)
-        segmenter.share_among(threads)
+        written, threads = 0, min(usable_cores() + 1, MOST_THREADS)
         outcomes = ordered_map(partial(self._attempt, segmenter, x_unit), self.frames, threads)
         with ExitStack() as stack:
             append = None

@@ -123,7 +123,11 @@ class Training:
         own = slice(self.rank, None, self.workers)
         reported = time.monotonic()
         started = reported - self._seconds
-        for batch in self.frames.batches(positions[self._done :, own].tolist()):
+        batches, waited = self.frames.batches(positions[self._done :, own].tolist()), 0.0
+        while self._done < self.steps_per_epoch:
+            asked = time.monotonic()
+            batch = next(batches)
+            waited += time.monotonic() - asked
             placement = placements(draws[self._done, own], batch.sizes, self.crop, self.settings)
             on_device = torch.from_numpy(placement).to(self.device, non_blocking=True)
             rate = learning_rate(self.settings, first_step + self._done, self.steps)
@@ -142,10 +146,12 @@ class Training:
         self._done, self._seconds = 0, 0.0
         samples = self.steps_per_epoch * self.settings.batch_size
         last_step = first_step + self.steps_per_epoch - 1
+        loss, seconds = self._losses.mean().item(), time.monotonic() - started
         return {
-            "loss": self._losses.mean().item(),
+            "loss": loss,
             "learning_rate": learning_rate(self.settings, last_step, self.steps),
-            "frames_per_second": samples / (time.monotonic() - started),
+            "frames_per_second": samples / seconds,
+            "data_wait_percent": 100 * waited / seconds,
         }
 
     @property

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rgbx.data.labels import IGNORE
 from rgbx.models.base import Heads, upsample
 from rgbx.training.settings import LossSettings
+from rgbx.training.surprise import surprises
 
 MeanWeights = Sequence[Sequence[float | None]]
 """Eq. 5 for each attention map and class; None for a class that has no target."""
@@ -32,7 +32,7 @@ def cross_entropy(logits: Tensor, label: Tensor, weights: Tensor, settings: Loss
     """The weighted mean over each image's chosen pixels: (N,). Zero if there are none."""
     valid = (label != IGNORE).flatten(1)
     target = label.masked_fill(label == IGNORE, 0)
-    surprise = _surprise(upsample(logits.float(), label.shape[-2:]), target).flatten(1)
+    surprise = surprises(logits.float(), target).flatten(1)
     chosen = valid
     if settings.ohem:
         chosen = hard_pixels(
@@ -40,12 +40,6 @@ def cross_entropy(logits: Tensor, label: Tensor, weights: Tensor, settings: Loss
         )
     pixel_weights = weights[target.flatten(1)] * chosen
     return (surprise * pixel_weights).sum(1) / pixel_weights.sum(1).clamp(min=1e-12)
-
-
-def _surprise(logits: Tensor, target: Tensor) -> Tensor:
-    # With classes last this needs no copy of channels-last logits, as F.cross_entropy would.
-    log_probabilities = F.log_softmax(logits.permute(0, 2, 3, 1), -1)
-    return -log_probabilities.gather(-1, target[..., None])[..., 0]
 
 
 def guidance(attention: Tensor, label: Tensor, means: Tensor) -> Tensor:

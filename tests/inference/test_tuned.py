@@ -102,7 +102,6 @@ def test_many_sizes_from_many_threads(folders):
     tuned, plain = (rgbx.load(folders / "nyuv2", "cpu", runtime) for runtime in ("tuned", "torch"))
     subject = Subject.named(str(folders / "nyuv2"))
     pairs = [subject.scene((40 + 9 * n, 90 - 7 * n)) for n in range(TUNED_SIZES + 2)] * 4
-    tuned.share_among(2)
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda pair: tuned.predict_with_confidence(*pair), pairs))
     for pair, (mask, confidence) in zip(pairs, answers, strict=True):

@@ -131,7 +131,7 @@ def test_misalignment_shows_on_the_contact_sheet(tmp_path):
         ("rgbx/training/mean_weights.py", {"mean_weights"}),
         (
             "rgbx/models/bisenet.py",
-            {"pretrain", "mean_weights", "train", "evaluate", "report", "export", "register"},
+            {"pretrain", "mean_weights", "train", "evaluate", "report", "export"},
         ),
         ("rgbx/models/glpnet.py", set()),
         ("rgbx/evaluation/cost.py", {"evaluate"}),

@@ -9,6 +9,8 @@ from rgbx.training.loop import Training
 from tests.processes import in_processes
 from tests.tiny import CPU, MemoryShelf, job, same_weights, train
 
+TIMINGS = ("frames_per_second", "data_wait_percent")
+
 
 @pytest.fixture(autouse=True)
 def at_every_step(monkeypatch):
@@ -16,7 +18,7 @@ def at_every_step(monkeypatch):
 
 
 def untimed(curves):
-    return [{k: v for k, v in point.items() if k != "frames_per_second"} for point in curves]
+    return [{k: v for k, v in point.items() if k not in TIMINGS} for point in curves]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,60 @@
+"""What the training benchmarks share: generated frames at 480x640, and an experiment on them."""
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from benchmarks.plain_training import FOLDERS
+from pipeline.experiment import resolve
+from rgbx.data.prepare import prepare
+from rgbx.data.scenes import draw_scene
+from rgbx.training.job import Job
+
+HEIGHT, WIDTH = 480, 640
+CLASSES = {"lrfnet": 9, "glpnet": 40}
+
+
+def write_frames(folder: Path, count: int) -> None:
+    """With a camera's noise, so that the files take as long to decode as real ones."""
+    random = np.random.default_rng(0)
+    for role in FOLDERS:
+        (folder / role).mkdir(parents=True)
+    for index in range(count):
+        rgb, x, label = draw_scene(random)
+        images = []
+        for image in (rgb, (255 * x).astype(np.uint8)):
+            large = cv2.resize(image, (WIDTH, HEIGHT))
+            images.append(
+                cv2.add(large, np.asarray(random.integers(6, size=large.shape), np.uint8))
+            )
+        images.append(cv2.resize(label, (WIDTH, HEIGHT), interpolation=cv2.INTER_NEAREST))
+        for role, image in zip(FOLDERS, images, strict=True):
+            cv2.imwrite(str(folder / role / f"{index}.png"), image)
+
+
+def written(model: str, raw: Path, recipe: str, on_gpu: bool, **train: Any) -> dict[str, Any]:
+    """As params.yaml would hold it."""
+    classes = [str(number) for number in range(CLASSES[model])]
+    return {
+        "data": {"path": str(raw), "classes": classes, "background": "0", "val_fraction": 0},
+        "model": model,
+        "recipe": recipe,
+        "network": {"pretrained": False} | ({} if on_gpu else {"backbone": "resnet18"}),
+        "train": train,
+    }
+
+
+def prepared(settings: dict[str, Any], shards: Path) -> Job:
+    """LRFNet's job is that of its second training."""
+    experiment = resolve("benchmark", settings)
+    if not shards.exists():
+        prepare(Path(settings["data"]["path"]), shards, experiment.data)
+    return Job(
+        architecture=experiment.architecture,
+        pretrained=False,
+        train=experiment.train,
+        loss=experiment.loss,
+        mean_weights=[[0.5] * CLASSES[experiment.model]] * 2 if experiment.guided else None,
+    )
