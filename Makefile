@@ -25,7 +25,9 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable ".[dev]"
+	"$(BIN)/pip" install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
+	@# On all cores, unlike pip. Some packages ship files that are not meant to compile.
+	@"$(BIN)/python" -W ignore -m compileall -qq -j0 -x '^\.venv/.*/tests/' .venv/lib || true
 	touch $@
 
 # Records the versions in .venv. NVIDIA's packages are left to torch, which pins them by platform.

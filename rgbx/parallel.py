@@ -27,15 +27,18 @@ def processor() -> str:
 
 
 def ordered_map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int | None = None,
+    ahead: int = 0,
 ) -> Iterator[Result]:
-    """Like `map`, on threads. It runs only a few items ahead, so memory stays flat."""
+    """Like `map`, on threads. It runs `ahead` items ahead, or two a thread: memory stays flat."""
     threads = threads or usable_cores()
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+            if len(pending) > max(ahead, 2 * threads):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -15,7 +15,7 @@ import ray
 import ray.train
 from ray.train.backend import Backend, BackendConfig
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
-from ray.train.v2.api.config import FailureConfig
+from ray.train.v2.api.config import FailureConfig, RunConfig
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.queue import Empty, Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -26,6 +26,7 @@ from pipeline.cluster.settings import ClusterSettings
 from pipeline.cluster.worker import HISTORY_FILE, Order, work
 from rgbx.errors import RgbxError
 from rgbx.training.job import Progress
+from rgbx.training.memory import ONE_HEAP
 
 LEAST_SECONDS_TO_START = 180
 
@@ -120,9 +121,10 @@ def _attempt(
                 use_gpu=demand.gpus > 0,
                 resources_per_worker=demand.bundle,
             ),
-            run_config=ray.train.RunConfig(
+            run_config=RunConfig(
                 name="training",
                 storage_path=scratch,
+                worker_runtime_env={} if demand.gpus else {"env_vars": ONE_HEAP},
                 failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
             ),
         )

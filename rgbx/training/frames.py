@@ -1,7 +1,7 @@
 """One split at the working scale, decoded once and kept on the device as far as it fits."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, tee
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -58,11 +58,10 @@ class WorkingFrames:
     def name(self, position: int) -> str:
         return self._reader[position].name
 
-    def batches(self, plan: Iterable[Sequence[int]]) -> Iterator[Batch]:
+    def batches(self, plan: Sequence[Sequence[int]]) -> Iterator[Batch]:
         """A batch for each group of positions in `plan`."""
-        groups, ahead = tee(plan)
-        samples = self._samples(chain.from_iterable(ahead))
-        for group in groups:
+        samples = self._samples(chain.from_iterable(plan), ahead=2 * max(map(len, plan), default=0))
+        for group in plan:
             yield _stack(list(islice(samples, len(group))))
 
     def alike_batches(self, positions: Iterable[int]) -> Iterator[Batch]:
@@ -77,10 +76,12 @@ class WorkingFrames:
         if waiting:
             yield _stack(waiting)
 
-    def _samples(self, positions: Iterable[int]) -> Iterator[Sample]:
+    def _samples(self, positions: Iterable[int], ahead: int = 0) -> Iterator[Sample]:
         if len(self._cache) == len(self):
             return (self._cache[position] for position in positions)
-        return (self._place(*decoded) for decoded in ordered_map(self._decode, positions))
+        return (
+            self._place(*decoded) for decoded in ordered_map(self._decode, positions, ahead=ahead)
+        )
 
     def _decode(self, position: int) -> tuple[int, str, Sequence[np.ndarray]]:
         if position in self._cache:
@@ -93,12 +94,19 @@ class WorkingFrames:
         """On the calling thread, since other threads must not disturb a CUDA graph's capture."""
         if position in self._cache:
             return self._cache[position]
-        sample = Sample(name, *(to_tensor(array, self._device) for array in arrays))
+        sample = Sample(name, *map(self._on_device, arrays))
         size = sum(array.nbytes for array in arrays)
         if size <= self._room:
             self._room -= size
             self._cache[position] = sample
         return sample
+
+    def _on_device(self, array: np.ndarray) -> Tensor:
+        tensor = to_tensor(array, torch.device("cpu"))
+        if self._device.type != "cuda":
+            return tensor
+        # A copy from unpinned memory would wait for the step that is running.
+        return tensor.pin_memory().to(self._device, non_blocking=True)
 
 
 def _stack(samples: Sequence[Sample]) -> Batch:

@@ -10,6 +10,7 @@ from torch.nn.parallel import DistributedDataParallel
 from rgbx.hardware import choose_precision, mixed_precision
 from rgbx.models.base import FusionNetwork
 from rgbx.training.losses import Criterion
+from rgbx.training.memory import reuse_freed_memory
 from rgbx.training.optimizers import build_optimizer, set_learning_rate
 from rgbx.training.settings import TrainSettings
 
@@ -56,7 +57,9 @@ class TrainingStep:
             # The search keeps DDP from regrouping gradients after its first step, which would make
             # a resumed run add them up in another order.
             objective = DistributedDataParallel(objective, find_unused_parameters=not on_gpu)
-        if on_gpu:
+        if not on_gpu:
+            reuse_freed_memory()
+        else:
             torch.backends.cudnn.benchmark = True
             if settings.compile:
                 # CUDA graphs remove the launch time that dominates at small batches.

@@ -16,7 +16,7 @@ VALUES_AT_ONCE = 2**18
 
 def surprises(logits: Tensor, target: Tensor) -> Tensor:
     """(N, classes, h, w) float32 and (N, H, W) class indices to (N, H, W)."""
-    if logits.is_cuda:  # compilation fuses this
+    if logits.is_cuda or torch.compiler.is_compiling():  # compilation fuses this
         # With classes last it needs no copy of channels-last logits, as F.cross_entropy would.
         enlarged = upsample(logits, target.shape[1:]).permute(0, 2, 3, 1)
         return -F.log_softmax(enlarged, -1).gather(-1, target[..., None])[..., 0]

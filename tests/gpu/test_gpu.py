@@ -9,6 +9,7 @@ from rgbx.evaluation.evaluate import evaluate
 from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.inference.eager import EagerSegmenter
 from rgbx.training.mean_weights import measure_attention
+from tests.step import assert_step_is_the_plain_one
 from tests.tiny import CPU, MemoryShelf, job, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -37,6 +38,11 @@ def test_the_papers_optimisers_and_frames_beyond_the_cache(scene_shards, optimiz
     )
     on_gpu, on_cpu = (train(settings, scene_shards["nyuv2"], device)[2] for device in (GPU, CPU))
     assert on_gpu[-1]["loss"] == pytest.approx(on_cpu[-1]["loss"], rel=0.05)
+
+
+@pytest.mark.parametrize("model", LOSSES)
+def test_the_compiled_step_has_the_plain_loss_and_gradients(folders, scene_shards, model):
+    assert_step_is_the_plain_one(folders, scene_shards, model, GPU, "bfloat16")
 
 
 def test_masks_and_mean_weights_match_the_cpu(scene_shards):
