@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pipeline.params import MlflowSettings
 from pipeline.project import Project
 from pipeline.record import RunRecord
-from pipeline.tracking import Tracker, TrackingError, explained
+from pipeline.tracking import Tracker, TrackingError, explained, log_scores
 
 SECONDS_BETWEEN_TRIES = 3
 SECONDS_TO_CLOSE = 20
@@ -90,6 +90,6 @@ class LiveRun:
             tracker.log_curves(run_id, fresh)
             self._logged |= {point["epoch"] for point in fresh}
             if closing:
-                tracker.log_scores(run_id, self._scores)
+                log_scores(tracker.client, run_id, self._scores)
                 tracker.client.set_terminated(run_id, self._status, self._record.ended_ms)
                 self._closed = True

@@ -122,12 +122,11 @@ class Tracker:
         ]
         self.client.log_batch(run_id, metrics)
 
-    def log_scores(self, run_id: str, scores: dict[str, float]) -> None:
-        logged = self.client.get_run(run_id).data.metrics
-        fresh = [
-            Metric(k, value, now_ms(), 0) for k, value in scores.items() if logged.get(k) != value
-        ]
-        self.client.log_batch(run_id, fresh)
+
+def log_scores(client: mlflow.MlflowClient, run_id: str, scores: dict[str, float]) -> None:
+    logged = client.get_run(run_id).data.metrics
+    fresh = [Metric(k, value, now_ms(), 0) for k, value in scores.items() if logged.get(k) != value]
+    client.log_batch(run_id, fresh)
 
 
 def as_scores(metrics: dict[str, Any], classes: dict[str, Any]) -> dict[str, float]:

@@ -16,7 +16,7 @@ from rgbx.training.losses import Criterion
 from rgbx.training.step import TrainingStep
 from tests.tiny import CPU, job
 
-TOLERANCES = {"float32": (1e-5, 1e-3), "bfloat16": (0.02, 0.3)}
+TOLERANCES = {"float32": (1e-5, 1e-4), "bfloat16": (0.005, 0.08)}
 """Relative, of the loss and of the whole gradient."""
 
 

@@ -121,7 +121,7 @@ def _attempt(
                 use_gpu=demand.gpus > 0,
                 resources_per_worker=demand.bundle,
             ),
-            run_config=RunConfig(
+            run_config=RunConfig(  # type: ignore[arg-type]
                 name="training",
                 storage_path=scratch,
                 worker_runtime_env={} if demand.gpus else {"env_vars": ONE_HEAP},

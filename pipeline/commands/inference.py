@@ -8,10 +8,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline.commands import AddCommand, add_set_option, positive
 from pipeline.project import Project
 from rgbx.errors import RgbxError
+
+if TYPE_CHECKING:
+    from pipeline.registry.versions import Version
 
 REGISTERED = "models:/"
 FRAMES_WORTH_COMPILING = 2000
@@ -64,7 +68,7 @@ def _predict(options: argparse.Namespace) -> int:
 
     outputs = Outputs(options.out, options.overlay, options.confidence, options.overwrite)
     work = Prediction(options.rgb, options.x, outputs)
-    with _fetched(options.model) as model:
+    with _fetched(options.model) as (model, _):
         runtime = options.runtime or "tuned"
         if not options.runtime and work.length < FRAMES_WORTH_COMPILING and not export_at(model):
             from rgbx.hardware import choose_device
@@ -98,9 +102,9 @@ def _export(options: argparse.Namespace) -> int:
         raise RgbxError("export.precisions is empty, so there is nothing to write.")
     names = [*FILES.values(), RECORD_FILE]
     Outputs(options.out, overwrite=options.overwrite).check_free(
-        (options.out / n for n in names), []
+        [options.out / name for name in names], []
     )
-    with _fetched(options.model) as model:
+    with _fetched(options.model) as (model, version):
         fingerprint = str(read_config(model).origin.get("data_fingerprint"))
         shards = options.shards or Project.here().shards_with(fingerprint, model.parent / "shards")
         if not shards:
@@ -117,6 +121,10 @@ def _export(options: argparse.Namespace) -> int:
                 (options.out / name).unlink(missing_ok=True)
                 if Path(folder, name).exists():
                     Path(folder, name).rename(options.out / name)
+        if version:
+            from pipeline.registry.exports import attach_exports
+
+            attach_exports(version, options.out, record)
     print(*record.sentences(), sep="\n")
     return 1 if any(outcome.refused for outcome in record.outcomes.values()) else 0
 
@@ -130,7 +138,7 @@ def _bench(options: argparse.Namespace) -> None:
     from rgbx.hardware import choose_device
 
     device = choose_device(options.device)
-    with _fetched(options.model) as model:
+    with _fetched(options.model) as (model, _):
         subject = Subject.named(str(model))
     pair = subject.read(*options.pair) if options.pair else subject.scene(options.size)
     rows = compare(subject, pair, device, options.seconds)
@@ -151,14 +159,14 @@ def _bench(options: argparse.Namespace) -> None:
 
 
 @contextmanager
-def _fetched(model: str) -> Iterator[Path]:
+def _fetched(model: str) -> Iterator[tuple[Path, "Version | None"]]:
     if model.startswith(REGISTERED):
-        from pipeline.registry.lookup import model_folder
+        from pipeline.registry.lookup import registered
 
-        with model_folder(model) as folder:
-            yield folder
+        with registered(model) as version, version.model_folder() as folder:
+            yield folder, version
     else:
-        yield Path(model)
+        yield Path(model), None
 
 
 def _size(text: str) -> tuple[int, int]:

@@ -32,8 +32,8 @@ def registry_with(name: str, settings: MlflowSettings) -> Iterator[MlflowClient]
 
 
 @contextmanager
-def model_folder(uri: str) -> Iterator[Path]:
-    """A temporary copy, from the project's store, or outside a project from MLFLOW_TRACKING_URI."""
+def registered(uri: str) -> Iterator[Version]:
+    """From the project's store, or outside a project from MLFLOW_TRACKING_URI."""
     parts = re.fullmatch(r"models:/([^@/]+)(?:@([\w-]+)|/([1-9][0-9]*))", uri)
     if not parts:
         raise RgbxError(f"{uri} is neither models:/NAME@ALIAS nor models:/NAME/VERSION.")
@@ -48,6 +48,4 @@ def model_folder(uri: str) -> Iterator[Path]:
         aliases = client.get_registered_model(name).aliases
         if alias and alias not in aliases:
             raise RgbxError(f"{name} has no alias {alias}. It has: {', '.join(aliases) or 'none'}.")
-        version = Version(client, name, number or aliases[alias])
-    with version.model_folder() as folder:
-        yield folder
+        yield Version(client, name, number or aliases[alias])

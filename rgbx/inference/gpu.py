@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
+from torch._dynamo.exc import TorchDynamoException
 
 from rgbx.data.inputs import Size
 from rgbx.data.tensors import to_tensor
@@ -54,7 +55,12 @@ class GpuSegmenter(EagerSegmenter):
         key = rgb.shape[:2], size
         if key not in self._replays and len(self._replays) < TUNED_SIZES:
             compiled = partial(torch.compile(device_mask, dynamic=False), self._half, size)
-            self._replays[key] = Replay(compiled, self.device, rgb, readings)
+            try:
+                self._replays[key] = Replay(compiled, self.device, rgb, readings)
+            except TorchDynamoException:  # as on a robot that has no Triton or no C compiler
+                self.runtime = "PyTorch, cuda, float16"
+                uncompiled = partial(device_mask, self._half, size)
+                self._replays[key] = Replay(uncompiled, self.device, rgb, readings)
         return self._replays.get(key)
 
 

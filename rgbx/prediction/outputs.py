@@ -31,9 +31,11 @@ class Outputs:
             wanted[CONFIDENCE] = self.folder / CONFIDENCE / f"{name}.png"
         return wanted
 
-    def check_free(self, targets: Iterable[Path], inputs: Iterable[str | Path]) -> None:
+    def check_free(self, targets: list[Path], inputs: Iterable[str | Path]) -> None:
         if self.folder.exists() and not self.folder.is_dir():
             raise RgbxError(f"{self.folder} is a file. Give a folder for --out.")
+        if len(set(targets)) < len(targets):
+            raise RgbxError(f"The input has a subfolder called {CONFIDENCE}. Rename it.")
         taken = [target for target in targets if os.path.lexists(target)]
         protected = {os.path.realpath(path) for path in inputs} if taken else set()
         for target in taken:

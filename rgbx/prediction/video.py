@@ -17,6 +17,7 @@ from rgbx.folders import replacing_file
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".nut")
 # A playlist under a video's name could otherwise point to other files and machines.
 FORMATS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,nut", "protocol_whitelist": "file"}
+GREY_FORMATS = ("gray", "gray10le", "gray12le", "gray16le", "gray16be", "grayf32le")
 GREY_TOLERANCE = 3
 """The mean gap between channels that compression may give a grey video."""
 
@@ -37,9 +38,9 @@ class Video:
         count = 0
         with self._opened() as (container, stream):
             for frame in container.decode(stream):
-                if frame.is_corrupt:
+                count += not frame.is_corrupt
+                if frame.is_corrupt or count > self.length:
                     break
-                count += 1
                 yield frame
             if count != self.length:
                 raise RgbxError(f"is damaged: {count} of its {self.length} frames can be read.")
@@ -63,7 +64,7 @@ def colour_pixels(frame: av.VideoFrame) -> np.ndarray:
 
 def sensor_pixels(frame: av.VideoFrame) -> np.ndarray:
     """One channel if the video is grey. Values of more than 8 bits are never rescaled."""
-    if frame.format.name.startswith("gray"):
+    if frame.format.name in GREY_FORMATS:
         return _upright(frame, frame.to_ndarray())
     if frame.format.components[0].bits > 8:
         raise RgbxError(
