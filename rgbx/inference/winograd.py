@@ -20,6 +20,8 @@ LEAST_CHANNELS = 64
 """Below this, the transforms cost more than the products save."""
 LEAST_PIXELS = 256
 """Below this, fetching four times the weights does."""
+CACHED_PIXELS = 2**15
+"""Above this the transforms wait for memory, and it takes twice the channels to gain."""
 POINTWISE = {"Add": op.add, "Relu": op.relu}
 
 
@@ -71,13 +73,14 @@ def _gains(convolution: Node) -> bool:
     kernel = convolution.input_value(1)
     outputs, inputs, *window = kernel.get_shape()
     dilations = list(convolution.get_dilations())
+    pixels = np.prod(list(convolution.shape)[2:])
     return (
         window == [3, 3]
         and kernel.get_node().get_type_name() == "Constant"
         and list(convolution.get_strides()) == [1, 1]
         and list(convolution.get_pads_begin()) == list(convolution.get_pads_end()) == dilations
-        and min(inputs, outputs) >= LEAST_CHANNELS
-        and np.prod(list(convolution.shape)[2:]) >= LEAST_PIXELS
+        and min(inputs, outputs) >= LEAST_CHANNELS * (2 if pixels > CACHED_PIXELS else 1)
+        and pixels >= LEAST_PIXELS
     )
 
 

@@ -28,7 +28,7 @@ class FusionNetwork(nn.Module):
         raise NotImplementedError
 
     def simplify(self) -> None:
-        """Drop, in place, work that only training needs. The logits stay the same."""
+        """Take, in place, a faster form that gives the same logits and is not for training."""
 
     def forward(self, rgb: Tensor, x: Tensor) -> Tensor:
         """Return logits (N, classes, H, W)."""

@@ -27,6 +27,15 @@ class LocalContextFusion(nn.Module):
         self.offsets = nn.Conv2d(2 * channels, 4, 3, padding=1, bias=False)
         nn.init.zeros_(self.offsets.weight)
 
+    def simplify(self) -> None:
+        """Four outputs leave a vector unit mostly idle, so compute all 36 taps and add them up."""
+        kernel = self.offsets.weight
+        taps = nn.Conv2d(kernel.shape[1], 36, 1, bias=False)
+        gather = nn.Conv2d(36, 4, 3, padding=1, bias=False)
+        taps.weight.data = kernel.permute(0, 2, 3, 1).reshape(taps.weight.shape)
+        gather.weight.data = torch.eye(36).reshape(36, 4, 3, 3).transpose(0, 1).contiguous()
+        self.offsets = nn.Sequential(taps, gather)  # type: ignore[assignment]
+
     def forward(self, rgb: Tensor, x: Tensor) -> Tensor:
         rgb_offsets, x_offsets = self.offsets(torch.cat([rgb, x], 1)).chunk(2, 1)
         return warp(rgb, rgb_offsets) + warp(x, x_offsets)
@@ -69,9 +78,13 @@ class GlobalContextFusion(nn.Module):
         contexts = self.rgb_pooling(rgb)
         if self.source == "both":
             contexts = torch.cat([contexts, self.x_pooling(x)], 1)
-        queries, keys = self.query(rgb).flatten(2).transpose(1, 2), self.key(contexts)
+        keys = self.key(contexts)
         # The logits are unscaled, so half precision would overflow or round them coarsely.
         with torch.autocast("cuda" if rgb.is_cuda else "cpu", enabled=False):
-            attention = (queries.float() @ keys.float().transpose(1, 2)).softmax(-1)
+            # (Wf + b)k as f(kW) + bk, since there are far fewer keys than positions.
+            weight, bias = self.query.weight.flatten(1).float(), self.query.bias.float()  # type: ignore[union-attr]
+            probes, offsets = keys.float() @ weight, keys.float() @ bias[:, None]
+            logits = probes @ rgb.float().flatten(2) + offsets
+            attention = logits.transpose(1, 2).softmax(-1)
         attended = attention.to(rgb.dtype) @ self.value(contexts)
         return rgb + attended.transpose(1, 2).reshape(rgb.shape)

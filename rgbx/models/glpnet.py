@@ -68,6 +68,11 @@ class GLPNet(FusionNetwork):
         skip_channels = [stage_2, stage_1] if chosen.decoder else []
         self.decoder = Decoder(skip_channels, chosen.width, num_classes)
 
+    def simplify(self) -> None:
+        for fusion in (*self.early_alignment.values(), self.local_fusion):
+            if isinstance(fusion, LocalContextFusion):
+                fusion.simplify()
+
     def heads(self, rgb: Tensor, x: Tensor) -> Heads:
         skips = []
         for index, stage in enumerate("123"):
