@@ -42,6 +42,8 @@ def local_ray() -> Iterator[None]:
                     object_store_memory=OBJECT_STORE_BYTES,
                     _temp_dir=name,
                 )
+            # Nothing reads what it gathers, and it looks ten times a second.
+            ray._private.worker._global_node.kill_log_monitor(check_alive=False)  # type: ignore[attr-defined]
             yield
         finally:
             ray.shutdown()
@@ -84,6 +86,10 @@ def _environment(home: Path) -> dict[str, str]:
         "HOME": str(home),
         "RAY_AUTH_MODE": "token",  # other users of this machine can reach its loopback ports
         "RAY_AUTH_TOKEN": _TOKEN,
+        # Whenever one of Ray's timers takes a core, all of the training's threads wait for it.
+        "RAY_enable_metrics_collection": "0",
+        "RAY_task_events_report_interval_ms": "0",
+        "RAY_raylet_report_resources_period_milliseconds": "500",
         "RAY_enable_worker_prestart": "0",  # Ray Train's processes cannot use those workers
         "RAY_prestart_worker_first_driver": "0",
         "RAY_worker_niceness": "0",  # by default any other busy program starves the training

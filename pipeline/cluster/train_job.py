@@ -1,12 +1,13 @@
 """One training as a Ray Train job, started again from its checkpoint when workers are lost."""
 
+import copy
 import json
 import math
 import tempfile
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -14,13 +15,14 @@ from typing import Any
 import ray
 import ray.train
 from ray.train.backend import Backend, BackendConfig
+from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
+from ray.train.v2._internal.execution.callback import WorkerGroupCallback
 from ray.train.v2.api.config import FailureConfig, RunConfig
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
-from ray.util.queue import Empty, Queue
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pipeline.cluster.capacity import Demand, release, reserved
+from pipeline.cluster.mailbox import Mailbox
 from pipeline.cluster.session import last_line
 from pipeline.cluster.settings import ClusterSettings
 from pipeline.cluster.worker import HISTORY_FILE, Order, work
@@ -29,6 +31,7 @@ from rgbx.training.job import Progress
 from rgbx.training.memory import ONE_HEAP
 
 LEAST_SECONDS_TO_START = 180
+SECONDS_BETWEEN_LOOKS = 0.5
 
 
 class _SharedGpus(Backend):
@@ -44,11 +47,19 @@ class _OwnRendezvous(BackendConfig):
         return _SharedGpus
 
 
+class _NoDatasets(WorkerGroupCallback):
+    """In place of Ray Data's two processes, which would idle at the training's expense."""
+
+    def before_init_train_context(self, workers: list[Any]) -> dict[str, list[Any]]:
+        return {"dataset_shard_provider": [None] * len(workers)}
+
+
 class _Trainer(DataParallelTrainer):
     def _create_default_callbacks(self) -> list[Any]:
         # Without a dashboard, that cleaner is a process that never ends. `release` does its work.
+        unwanted = PlacementGroupCleanerCallback, DatasetsCallback
         callbacks = super()._create_default_callbacks()
-        return [c for c in callbacks if not isinstance(c, PlacementGroupCleanerCallback)]
+        return [_NoDatasets(), *(c for c in callbacks if not isinstance(c, unwanted))]
 
 
 def finished_history(order: Order) -> list[dict[str, float]] | None:
@@ -107,14 +118,13 @@ def _attempt(
     report: Callable[[Progress], None],
     on_reserved: Callable[[str], None],
 ) -> None:
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    mailbox = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+    sender = Mailbox()
+    mailbox = copy.copy(sender)
     with ExitStack() as stack:
-        stack.callback(mailbox.shutdown, force=True)
         scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         meeting_file = None if settings.address else f"{scratch}/rendezvous"
         trainer = _Trainer(
-            lambda: work(order, demand.cpus, meeting_file, mailbox),
+            lambda: work(order, demand.cpus, meeting_file, sender),
             backend_config=_OwnRendezvous(),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=demand.workers,
@@ -130,15 +140,17 @@ def _attempt(
         )
         fitting = _in_background(trainer.fit)
         deadline = time.monotonic() + max(60 * settings.wait_minutes, LEAST_SECONDS_TO_START)
-        while not (fitting.done() and mailbox.empty()):
-            try:
-                news = mailbox.get(timeout=0.3)
-            except Empty:
-                if time.monotonic() > deadline:
-                    raise RgbxError(
-                        "The workers did not start. Can all nodes reach each other and this "
-                        "machine, and have they rgbx's dependencies?"
-                    ) from None
+        while True:
+            ended, news = fitting.done(), mailbox.take()
+            if news is None and ended:
+                break
+            if news is None and time.monotonic() > deadline:
+                raise RgbxError(
+                    "The workers did not start. Can all nodes reach each other and this "
+                    "machine, and have they rgbx's dependencies?"
+                )
+            if news is None:
+                wait([fitting], SECONDS_BETWEEN_LOOKS)
                 continue
             deadline = math.inf
             if isinstance(news, str):

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import psutil
 import ray
 import ray.train
-from ray.util.queue import Queue
 
+from pipeline.cluster.mailbox import Mailbox
 from pipeline.cluster.node import fetched, worker_device
 from pipeline.cluster.storage import PARTIAL, Folder
 from rgbx.errors import RgbxError
@@ -38,7 +38,7 @@ class Order(NamedTuple):
         return self.folder / "model"
 
 
-def work(order: Order, threads: int, meeting_file: str | None, mailbox: Queue) -> None:
+def work(order: Order, threads: int, meeting_file: str | None, mailbox: Mailbox) -> None:
     first = ray.train.get_context().get_world_rank() == 0
     if first and (group := ray.util.get_current_placement_group()):
         mailbox.put(group.id.hex())

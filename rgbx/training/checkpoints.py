@@ -16,6 +16,8 @@ KEPT = 2
 LEAST_SECONDS = 5
 GROWTH = 1 / 4
 """The interval as a share of the time trained, so that a young run also has something to keep."""
+COST_SHARE = 1 / 100
+"""The most of the time that checkpoints may take, unless the longest interval asks for more."""
 _LAYOUT, _TENSOR = "layout", "$tensor"
 
 
@@ -32,6 +34,7 @@ class Checkpoints:
     def __init__(self, shelf: Shelf, longest_interval: float, note: Callable[[str], None]) -> None:
         self._shelf, self._longest, self._note = shelf, longest_interval, note
         self._started = self._last = time.monotonic()
+        self._cost = 0.0
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
 
@@ -47,21 +50,23 @@ class Checkpoints:
 
     def due(self) -> bool:
         now = time.monotonic()
-        interval = min(self._longest, max(LEAST_SECONDS, GROWTH * (now - self._started)))
+        wanted = max(LEAST_SECONDS, GROWTH * (now - self._started), self._cost / COST_SHARE)
+        interval = min(self._longest, wanted)
         return now - self._last >= interval and (self._writing is None or self._writing.done())
 
     def save(self, step: int, state: dict[str, Any]) -> None:
         """Returns once `state` is copied. The file is written while training goes on."""
         self.wait()
+        began = time.monotonic()
         content = pack(state | {"format_version": FORMAT})
-        self._writing = self._writer.submit(self._write, step, content)
+        self._writing = self._writer.submit(self._write, step, content, began)
         self._last = time.monotonic()
 
     def wait(self) -> None:
         if self._writing:
             self._writing.result()
 
-    def _write(self, step: int, content: bytes) -> None:
+    def _write(self, step: int, content: bytes, began: float) -> None:
         name = f"step-{step:09d}.safetensors"
         try:
             self._shelf.write(name, content)
@@ -71,6 +76,7 @@ class Checkpoints:
             self._note(
                 f"The checkpoint of step {step} was not written ({error}). Training goes on."
             )
+        self._cost = time.monotonic() - began
 
     def _names(self) -> list[str]:
         return sorted(name for name in self._shelf.names() if name.startswith("step-"))
