@@ -6,19 +6,36 @@ selected:
 # An experiment is a data set, a model, a recipe (paper, quick or tuned) and overrides.
 # `rgbx settings EXPERIMENT` prints every setting with its value.
 experiments:
-  demo_lrfnet:  # The demos are small networks on generated scenes. They download nothing.
+  # The demos are small networks on generated scenes. They download nothing. A few seconds of
+  # training are too short for the recipe's random changes, so those are turned off.
+  demo_lrfnet:
     data: {dataset: mfnet, scenes: 96}
     model: lrfnet
     recipe: quick
     network: {backbone: test_resnet, pretrained: false, width: 32}
-    train: {epochs: 8, batch_size: 8, learning_rate: 0.005, backbone_rate_factor: 1}
+    train:
+      epochs: 8
+      batch_size: 8
+      learning_rate: 0.005
+      backbone_rate_factor: 1
+      zoom: [0.85, 1.25]
+      patch: null
+      jitter: 0
+      paste_share: 0
+      sensor_drop: 0
     loss: {ohem: true}
   demo_glpnet:
     data: {dataset: nyuv2, scenes: 96}
     model: glpnet
     recipe: quick
     network: {backbone: test_resnet, pretrained: false, width: 32}
-    train: {epochs: 8, batch_size: 8, learning_rate: 0.005, backbone_rate_factor: 1}
+    train:
+      epochs: 8
+      batch_size: 8
+      learning_rate: 0.005
+      backbone_rate_factor: 1
+      jitter: 0
+      sensor_drop: 0
 
   # The papers' experiments. Put the download at `path`, and add the name to `selected`.
   paper_mfnet:

@@ -1,71 +1,75 @@
-"""What DVC, Ray, MLflow and checkpoints add to a training: python -m benchmarks.train_overhead
+"""What DVC, Ray, MLflow and checkpoints add: python -m benchmarks.train_overhead EXPERIMENT
 
-The `paper` step of `benchmarks.train` runs under `dvc repro` for about `--minutes`. The library
-alone, with no checkpoints, runs the same epochs before and after.
+Run it in a project whose experiment is not trained yet. It times the last training under
+`dvc repro`. The library alone, with no checkpoints, trains the same job before and after.
 """
 
 import argparse
 import statistics
 import subprocess
-import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.training_case import CLASSES, prepared, write_frames, written
-from pipeline.params import as_yaml
+from pipeline.orders import plan_training
+from pipeline.params import read_params
+from pipeline.project import Project
 from pipeline.record import RunRecord
+from pipeline.stages import Stage
 from rgbx.bench.compare import hardware
 from rgbx.hardware import choose_device
+from rgbx.training.job import AttentionMeans, Job
 from rgbx.training.loop import Training
 
-FRAMES, LIBRARY_EPOCHS = 24, 4
+LIBRARY_SECONDS = 25
+STAGES = {
+    "lrfnet": ("lrfnet_mean_weights", "lrfnet_retrain"),
+    "glpnet": ("glpnet_prepare", "glpnet_train"),
+}
+
+
+def epoch_seconds(job: Job, shards: Path) -> float:
+    training = Training(job, shards, choose_device(job.train.device))
+    training.train_epoch(1, lambda _: None)
+    started, epochs = time.monotonic(), 0
+    while time.monotonic() - started < LIBRARY_SECONDS:
+        epochs += 1
+        training.train_epoch(1 + epochs, lambda _: None)
+    return (time.monotonic() - started) / epochs
+
+
+def repro(stage: str, experiment: str) -> float:
+    started = time.monotonic()
+    subprocess.run(["dvc", "repro", f"{stage}@{experiment}"], check=True, capture_output=True)
+    return time.monotonic() - started
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", nargs="?", default="lrfnet", choices=CLASSES)
-    parser.add_argument("--minutes", type=float, default=15)
-    options, device = parser.parse_args(), choose_device("auto")
-    model, stage = (
-        options.model,
-        {"lrfnet": "lrfnet_retrain", "glpnet": "glpnet_train"}[options.model],
-    )
-    print(hardware(device))
-    with tempfile.TemporaryDirectory() as folder:
-        raw, shards, project = (Path(folder, name) for name in ("raw", "shards", "project"))
-        write_frames(raw, FRAMES)
-        settings = written(model, raw, "paper", device.type == "cuda")
-        training = Training(prepared(settings, shards), shards, device)
+    parser.add_argument("experiment")
+    name, project = parser.parse_args().experiment, Project.here()
+    stage = Stage.of(project, read_params(project.params), name)
+    experiment, results = stage.experiment, stage.results
+    if results.run.exists():
+        parser.error(f"{name} is trained already")
+    earlier, timed = STAGES[experiment.model]
+    print(hardware(choose_device("auto")))
+    print(f"The earlier stages took {repro(earlier, name):.0f} s.")
+    means = AttentionMeans.read(results.mean_weights).rows() if experiment.guided else None
+    plan = plan_training(stage, "train", means)
+    job = plan.job.model_copy(update={"pretrained": str(plan.weights or "") or False})
 
-        def library_rates() -> list[float]:
-            epochs = [training.train_epoch(1, lambda _: None) for _ in range(1 + LIBRARY_EPOCHS)]
-            return [epoch["frames_per_second"] for epoch in epochs[1:]]
+    def library() -> float:
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            return process.submit(epoch_seconds, job, results.shards).result()
 
-        def repro(target: str) -> float:
-            started = time.monotonic()
-            subprocess.run(["dvc", "repro", target], cwd=project, check=True, capture_output=True)
-            return time.monotonic() - started
-
-        before = library_rates()
-        settings["train"]["epochs"] = max(
-            1, round(60 * options.minutes * statistics.mean(before) / FRAMES)
-        )
-        settings |= {"pretrain": {"epochs": 1}} if model == "lrfnet" else {}
-        subprocess.run(["rgbx", "init", project], check=True, capture_output=True)
-        selected = {name: ["timed"] * (name == model) for name in CLASSES}
-        params = {"selected": selected, "experiments": {"timed": settings}}
-        (project / "params.yaml").write_text(as_yaml(params))
-        repro("lrfnet_mean_weights" if model == "lrfnet" else "glpnet_prepare")
-        seconds = repro(stage)
-        history = RunRecord.read(project / "results/timed/run.json").history
-        after = library_rates()
-    frames, library = len(history) * FRAMES, statistics.harmonic_mean(before + after)
-    in_epochs = sum(FRAMES / epoch["frames_per_second"] for epoch in history)
-    rates = (f"{statistics.harmonic_mean(side):.2f}" for side in (before, after))
-    print(f"{model}, frames a second. The library: {' before, and '.join(rates)} after.")
-    print(f"dvc repro: {frames / seconds:.2f}, and {frames / in_epochs:.2f} within its epochs.")
-    print(f"It took {seconds:.0f} s, of which {seconds - in_epochs:.0f} s lay outside the epochs.")
-    print(f"It adds {seconds * library / frames - 1:.1%}.")
+    before, seconds, after = library(), repro(timed, name), library()
+    epochs = len(RunRecord.read(results.run).history)
+    print(f"An epoch of the library takes {before:.3f} s before, and {after:.3f} s after.")
+    print(f"dvc repro took {seconds:.0f} s, or {seconds / epochs:.3f} s an epoch.")
+    added = seconds / epochs / statistics.mean([before, after]) - 1
+    print(f"With its validations, it adds {added:.1%}.")
 
 
 if __name__ == "__main__":

@@ -13,8 +13,10 @@ from pipeline.cluster.worker import Order
 from pipeline.code import digest, source_digest
 from pipeline.record import RunRecord, now_ms
 from pipeline.stages import Stage
+from pipeline.start import named_start, start_digest
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.folders import file_digest
+from rgbx.inference.stored import WEIGHTS_FILE
 from rgbx.models.catalogue import MODELS
 from rgbx.training.job import Job
 
@@ -30,9 +32,12 @@ class Plan(NamedTuple):
         project, cluster, job = self.stage.project, self.stage.params.cluster, self.job
         weights = None
         if self.weights:
-            key = f"weights/{digest(file_digest(self.weights))}"
-            weights = shared(project, cluster, self.weights.parent, key, self.weights.name)
-            job = job.model_copy(update={"pretrained": self.weights.name})
+            key, only = f"weights/{digest(start_digest(self.weights))}", self.weights.name
+            if self.weights.is_dir():
+                weights, only = shared(project, cluster, self.weights, key), "."
+            else:
+                weights = shared(project, cluster, self.weights.parent, key, only)
+            job = job.model_copy(update={"pretrained": only})
         return Order(
             job, shared_shards(project, cluster, self.stage.results.shards), weights, folder
         )
@@ -47,7 +52,7 @@ def plan_training(
     if step == "pretrain":
         assert experiment.pretrain
         train, loss = experiment.pretrain, experiment.pretrain_loss
-    manifest, weights = Manifest.read(manifest_file), _backbone_weights(stage)
+    manifest, weights = Manifest.read(manifest_file), _starting_weights(stage)
     origin = {
         "experiment": experiment.name,
         "step": step,
@@ -55,6 +60,8 @@ def plan_training(
         "rgbx_version": version("rgbx"),
         "git_commit": _git(stage.project.home, "rev-parse", "--verify", "HEAD"),
     }
+    if weights and weights.is_dir():
+        origin["started_from_sha256"] = file_digest(weights / WEIGHTS_FILE)
     job = Job(
         architecture=experiment.architecture,
         pretrained=False,
@@ -71,7 +78,7 @@ def plan_training(
         digest=digest(
             job.architecture.model_dump(),
             [train.effective(), loss.effective(), mean_weights],
-            [file_digest(manifest_file), weights and file_digest(weights)],
+            [file_digest(manifest_file), start_digest(weights)],
             [code, version("torch"), version("timm")],
         ),
         name=f"{stage.title} {step}",
@@ -90,15 +97,14 @@ def plan_training(
     return Plan(stage, job, record, weights)
 
 
-def _backbone_weights(stage: Stage) -> Path | None:
+def _starting_weights(stage: Stage) -> Path | None:
     """Fetched here, so that the workers need no network and a failure comes at once."""
-    pretrained = stage.experiment.pretrained
-    if pretrained is False:
-        return None
+    experiment = stage.experiment
+    if experiment.pretrained is not True:
+        return named_start(stage.project, experiment, stage.params.mlflow)
     from rgbx.models.backbone import weights_file
 
-    source = pretrained if pretrained is True else stage.project.locate(pretrained)
-    return weights_file(stage.experiment.network["backbone"], source)
+    return weights_file(experiment.network["backbone"], pretrained=True)
 
 
 @cache

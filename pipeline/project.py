@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 PARAMS_FILE = "params.yaml"
+REGISTERED = "models:/"
 
 
 @dataclass(frozen=True)

@@ -35,27 +35,37 @@ quick:
   lrfnet:
     train:
       <<: &quick
-        learning_rate: 1e-3
-        backbone_rate_factor: 0.25
+        batch_size: 8
         weight_decay: 0.02
         warmup: 0.08
-        zoom: [0.85, 1.25]
+        prior_bias: true
+        jitter: 1
+        sensor_drop: 0.15
         validations: 4
         compile: false  # it would take longer than the training
-      samples: 2000
-      batch_size: 4
-      short_side: 240
-    pretrain: {samples: 400, validations: 1}
-    loss: {class_weights: true}
+      patch: 0.53
+      zoom: [0.45, 3]
+      log_zoom: true
+      rare_share: 0.8
+      paste_share: 0.5
+      samples: 20000
+      learning_rate: 1e-3
+      backbone_rate_factor: 0.15
+      short_side: 360
+    pretrain: {samples: 800, validations: 1}
+    loss: &loss {class_weights: true, class_weight_power: 0.5, dice: 1}
     evaluate: &quick_evaluate {robustness_frames: 100}
   glpnet:
     network: {backbone: resnet18.tv_in1k, width: 128, output_stride: 32, multi_grid: [1]}
     train:
       <<: *quick
-      samples: 6500
-      batch_size: 8
+      samples: 10000
+      learning_rate: 3e-3
+      backbone_rate_factor: 0.08
       short_side: 160
-    loss: {class_weights: true}
+      zoom: [0.85, 1.25]
+      rare_share: 0.5
+    loss: *loss
     evaluate: *quick_evaluate
 
 tuned:

@@ -1,5 +1,6 @@
 """`rgbx init`: a new project, as a git repository with one commit."""
 
+import shutil
 import subprocess
 from copy import deepcopy
 from importlib.resources import files
@@ -13,13 +14,16 @@ from pipeline.experiment import DEFAULT_RECIPE
 from pipeline.links import check_apart
 from pipeline.params import SECTIONS, as_yaml, check_backbones, for_editing, parse_params_text
 from pipeline.project import PARAMS_FILE
+from pipeline.registry.fetch import fetched_model
 from pipeline.validation import mapping, validate
 from rgbx.data.discover import check_present, data_folder
 from rgbx.data.infer import infer_settings
 from rgbx.data.settings import DataSettings
 from rgbx.errors import RgbxError
+from rgbx.inference.stored import CONFIG_FILE, WEIGHTS_FILE, read_config
 
 TEMPLATE = files("pipeline") / "template"
+START_FOLDER = "start"
 COPIED = {
     "dvc.yaml": "stages.yaml",
     ".gitignore": "gitignore",
@@ -58,9 +62,6 @@ def init_project(
     overrides = dict(overrides)
     merge(document, {key: overrides.pop(key) for key in SECTIONS if key in overrides})
     model = overrides.pop("model", model)
-    weights = mapping(overrides.get("network"), "network").get("pretrained")
-    if isinstance(weights, str) and Path(weights).is_file():  # as typed, it is not in the project
-        overrides["network"]["pretrained"] = str(Path(weights).absolute())
     if data:
         check_apart(folder, data_folder(data))
         section = _data_section(folder, data, dataset, overrides.pop("data", None))
@@ -90,6 +91,34 @@ def init_project(
         (folder / name).write_bytes(TEMPLATE.joinpath(source).read_bytes())
     _commit(folder)
     return selected
+
+
+def init_fine_tuning(
+    start: str,
+    folder: Path,
+    data: Path | None,
+    dataset: str | None,
+    model: str | None,
+    recipe: str | None,
+    overrides: dict[str, Any],
+) -> list[str]:
+    """The project gets a copy of `start`, which may be retrained or lie in another registry."""
+    if (folder / START_FOLDER).exists():
+        raise RgbxError(f"{folder} already holds {START_FOLDER}. Choose a new folder.")
+    with fetched_model(start) as (source, _):
+        stored = read_config(source).architecture
+        if not (source / WEIGHTS_FILE).is_file():
+            raise RgbxError(f"{start} holds no {WEIGHTS_FILE}. Give a model folder.")
+        own = mapping(overrides.get("network"), "network")
+        if (model or overrides.get("model") or stored.name) != stored.name or own:
+            raise RgbxError(f"--from decides the model and its network: {stored.name}, as stored.")
+        network = stored.model_settings | {"pretrained": START_FOLDER}
+        overrides = overrides | {"network": network}
+        names = init_project(folder, data, dataset, stored.name, recipe, overrides)
+        (folder / START_FOLDER).mkdir(parents=True)
+        for name in (CONFIG_FILE, WEIGHTS_FILE):
+            shutil.copyfile(source / name, folder / START_FOLDER / name)
+    return names
 
 
 def _data_section(folder: Path, data: Path, dataset: str | None, overrides: object) -> CommentedMap:

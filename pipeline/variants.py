@@ -18,6 +18,7 @@ from pipeline.params import Params
 from pipeline.project import Project, Results, link_to
 from pipeline.stages import Stage
 from pipeline.stages.configure import stamps
+from pipeline.start import named_start, start_digest
 from pipeline.unfinished import Unfinished
 from rgbx.data.discover import check_present
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
@@ -74,15 +75,14 @@ class Variants:
     def manifest(self, experiment: Experiment) -> Manifest:
         return Manifest.read(self.prepared(experiment).shards / MANIFEST_FILE)
 
+    def start_digest(self, experiment: Experiment) -> str | None:
+        return start_digest(named_start(self.project, experiment, self._params.mlflow))
+
     def build(self, experiment: Experiment, title: str, last: str = "evaluate") -> Results:
         """Run the stages up to `last` that have not finished with these settings, data and code."""
         shards = self.prepared(experiment).shards
         steps = ["pretrain", "mean_weights"] * experiment.guided + ["train", "evaluate"]
-        weights = experiment.pretrained
-        key = digest(
-            file_digest(shards / MANIFEST_FILE),
-            isinstance(weights, str) and file_digest(self.project.locate(weights)),
-        )
+        key = digest(file_digest(shards / MANIFEST_FILE), self.start_digest(experiment))
         stamped, results = stamps(experiment, self._params.mlflow), None
         for step in steps[: steps.index(last) + 1]:
             key = digest(key, stamped[step])

@@ -29,7 +29,7 @@ class Order(NamedTuple):
     job: Job
     shards: Folder
     weights: Folder | None
-    """Holds the file that `job.pretrained` names."""
+    """`job.pretrained` is a path in it: a file, or the folder itself."""
     folder: Folder
     """For checkpoints, then the model, and last of all the history."""
 

@@ -5,19 +5,17 @@ import json
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.commands import AddCommand, add_set_option, positive
 from pipeline.project import Project
+from pipeline.registry.fetch import fetched_model
 from rgbx.errors import RgbxError
 
 if TYPE_CHECKING:
-    from pipeline.registry.versions import Version
+    pass
 
-REGISTERED = "models:/"
 FRAMES_WORTH_COMPILING = 2000
 """On a GPU. Fewer are done before the tuned path would have started."""
 
@@ -68,7 +66,7 @@ def _predict(options: argparse.Namespace) -> int:
 
     outputs = Outputs(options.out, options.overlay, options.confidence, options.overwrite)
     work = Prediction(options.rgb, options.x, outputs)
-    with _fetched(options.model) as (model, _):
+    with fetched_model(options.model) as (model, _):
         runtime = options.runtime or "tuned"
         if not options.runtime and work.length < FRAMES_WORTH_COMPILING and not export_at(model):
             from rgbx.hardware import choose_device
@@ -104,7 +102,7 @@ def _export(options: argparse.Namespace) -> int:
     Outputs(options.out, overwrite=options.overwrite).check_free(
         [options.out / name for name in names], []
     )
-    with _fetched(options.model) as (model, version):
+    with fetched_model(options.model) as (model, version):
         fingerprint = str(read_config(model).origin.get("data_fingerprint"))
         shards = options.shards or Project.here().shards_with(fingerprint, model.parent / "shards")
         if not shards:
@@ -138,7 +136,7 @@ def _bench(options: argparse.Namespace) -> None:
     from rgbx.hardware import choose_device
 
     device = choose_device(options.device)
-    with _fetched(options.model) as (model, _):
+    with fetched_model(options.model) as (model, _):
         subject = Subject.named(str(model))
     pair = subject.read(*options.pair) if options.pair else subject.scene(options.size)
     rows = compare(subject, pair, device, options.seconds)
@@ -156,17 +154,6 @@ def _bench(options: argparse.Namespace) -> None:
             sep="\n",
         )
         print(table(rows))
-
-
-@contextmanager
-def _fetched(model: str) -> Iterator[tuple[Path, "Version | None"]]:
-    if model.startswith(REGISTERED):
-        from pipeline.registry.lookup import registered
-
-        with registered(model) as version, version.model_folder() as folder:
-            yield folder, version
-    else:
-        yield Path(model), None
 
 
 def _size(text: str) -> tuple[int, int]:

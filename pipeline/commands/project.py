@@ -36,6 +36,12 @@ def add_commands(command: AddCommand) -> None:
     init.add_argument(
         "--recipe", metavar="NAME", help="paper, quick or tuned (the default with --data)"
     )
+    init.add_argument(
+        "--from",
+        dest="start",
+        metavar="MODEL",
+        help="fine-tune this model folder, or models:/NAME@ALIAS",
+    )
     add_dataset_option(init)
     add_set_option(init, "train.epochs=1")
 
@@ -51,12 +57,18 @@ def _init(options: argparse.Namespace) -> None:
     from shlex import quote
 
     from pipeline.assignments import parse_assignments
-    from pipeline.scaffold import init_project
+    from pipeline.scaffold import init_fine_tuning, init_project
+    from pipeline.validation import mapping
 
     overrides = parse_assignments(options.set)
-    names = init_project(
-        options.folder, options.data, options.dataset, options.model, options.recipe, overrides
-    )
+    chosen = options.data, options.dataset, options.model, options.recipe
+    if options.start:
+        names = init_fine_tuning(options.start, options.folder, *chosen, overrides)
+    else:
+        weights = mapping(overrides.get("network"), "network").get("pretrained")
+        if isinstance(weights, str) and Path(weights).exists():  # as typed, it is relative to here
+            overrides["network"]["pretrained"] = str(Path(weights).absolute())
+        names = init_project(options.folder, *chosen, overrides)
     print(f"Made {options.folder} with {' and '.join(names)}. Look over its params.yaml, then run:")
     print(f"  cd {quote(str(options.folder))} && dvc repro")
 

@@ -32,20 +32,22 @@ def registry_with(name: str, settings: MlflowSettings) -> Iterator[MlflowClient]
 
 
 @contextmanager
-def registered(uri: str) -> Iterator[Version]:
-    """From the project's store, or outside a project from MLFLOW_TRACKING_URI."""
+def registered(uri: str, settings: MlflowSettings | None = None) -> Iterator[Version]:
+    """Without `settings`, from the project's store, or outside one from MLFLOW_TRACKING_URI."""
     parts = re.fullmatch(r"models:/([^@/]+)(?:@([\w-]+)|/([1-9][0-9]*))", uri)
     if not parts:
         raise RgbxError(f"{uri} is neither models:/NAME@ALIAS nor models:/NAME/VERSION.")
     name, alias, number = parts.groups()
-    if Project.here().params.is_file():
-        settings = read_params(Project.here().params).mlflow
-    elif outside := os.environ.get("MLFLOW_TRACKING_URI"):
-        settings = MlflowSettings.model_construct(tracking_uri=outside)
-    else:
-        raise RgbxError(f"To find {uri}, run this in its project, or set MLFLOW_TRACKING_URI.")
-    with registry_with(name, settings) as client:
+    with registry_with(name, settings or _store_for(uri)) as client:
         aliases = client.get_registered_model(name).aliases
         if alias and alias not in aliases:
             raise RgbxError(f"{name} has no alias {alias}. It has: {', '.join(aliases) or 'none'}.")
         yield Version(client, name, number or aliases[alias])
+
+
+def _store_for(uri: str) -> MlflowSettings:
+    if Project.here().params.is_file():
+        return read_params(Project.here().params).mlflow
+    if outside := os.environ.get("MLFLOW_TRACKING_URI"):
+        return MlflowSettings.model_construct(tracking_uri=outside)
+    raise RgbxError(f"To find {uri}, run this in its project, or set MLFLOW_TRACKING_URI.")

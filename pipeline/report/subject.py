@@ -53,8 +53,9 @@ class Subject:
 
     @property
     def experiment(self) -> Experiment:
-        """The settings with which it was trained."""
-        return resolve(self.name, trained_settings(self.record, self.first_record))
+        """The settings with which it was trained. Any that its record lacks were the paper's."""
+        recorded = trained_settings(self.record, self.first_record)
+        return resolve(self.name, recorded | {"recipe": "paper"})
 
     @property
     def ablations(self) -> list[str]:

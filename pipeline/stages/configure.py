@@ -11,8 +11,9 @@ from pipeline.code import PACKAGES, source_digest
 from pipeline.experiment import Experiment
 from pipeline.links import check_apart, describe_linked_folders, link, link_code, set_recheck
 from pipeline.params import MlflowSettings, Params, check_backbones, read_params
-from pipeline.project import Project, write_json
+from pipeline.project import REGISTERED, Project, write_json
 from pipeline.stages import Stage
+from pipeline.start import named_start
 from rgbx.data.discover import check_present, data_folder
 from rgbx.errors import RgbxError
 from rgbx.folders import file_digest, replacing, write_whole
@@ -30,7 +31,7 @@ def run(project: Project) -> None:
         # Later stages read this copy, so editing params.yaml during a run cannot mix settings.
         write_json(folder / RESOLVED_FILE, params.model_dump(mode="json"))
         for experiment in map(params.experiment, params.selected):
-            _link_inputs(project, experiment)
+            _link_inputs(project, experiment, params.mlflow)
             for stage, stamp in stamps(experiment, params.mlflow).items():
                 write_json(folder / experiment.name / f"{stage}.json", stamp)
 
@@ -84,7 +85,7 @@ def _check_new_backbones(project: Project, params: Params) -> None:
         write_whole(memo, "\n".join({*known, *(e.network["backbone"] for e in new)}))
 
 
-def _link_inputs(project: Project, experiment: Experiment) -> None:
+def _link_inputs(project: Project, experiment: Experiment, mlflow: MlflowSettings) -> None:
     data = data_folder(project.locate(experiment.data.path)) if experiment.data.path else None
     if data:
         check_apart(project.home, data)
@@ -93,11 +94,9 @@ def _link_inputs(project: Project, experiment: Experiment) -> None:
         elif not data.exists():
             print(f"{data} is absent. To go on from its shards, run `dvc repro --allow-missing`.")
             set_recheck(project, True)
-    pretrained = experiment.pretrained
-    weights = project.locate(pretrained) if isinstance(pretrained, str) else None
-    if weights and not weights.is_file():
-        where = f"experiments.{experiment.name}.network.pretrained"
-        raise RgbxError(f"{where}: {weights} is not a file.")
+    weights = named_start(project, experiment, mlflow)
+    if str(experiment.pretrained).startswith(REGISTERED):
+        set_recheck(project, True)  # DVC cannot see an alias move
     for name, target in (("data", data), ("weights", weights)):
         link(project, f"inputs/{experiment.name}/{name}", target)
     describe_linked_folders(project, f"inputs/{experiment.name}/linked", data)

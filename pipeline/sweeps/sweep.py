@@ -163,9 +163,8 @@ class Sweep:
 
     def _digest(self) -> str:
         """Of all that decides the trials. Neither adopting nor asking for more changes it."""
-        probes, weights = self._space.probes, set()
-        for probe in (probe for probe in probes if isinstance(probe.pretrained, str)):
-            weights.add(file_digest(self._project.locate(str(probe.pretrained))))
+        probes = self._space.probes
+        weights = set(filter(None, map(self._variants.start_digest, probes)))
         stamped = [stamps(probe, self._params.mlflow) for probe in probes]
         return digest(
             self.settings.model_dump(include={"space", "first_cut", "seed"}),

@@ -92,12 +92,7 @@ class ShardReader:
         return len(self._index)
 
     def __getitem__(self, position: int) -> Frame:
-        path, members = self._index[position]
-        content = {}
-        with path.open("rb") as file:
-            for role, (offset, size) in members.items():
-                file.seek(offset)
-                content[role] = file.read(size)
+        content = self._content(position)
         if "rgbx" in content:
             picture = decode(content["rgbx"])
             x = np.ascontiguousarray(picture.pixels[..., 3])
@@ -106,6 +101,19 @@ class ShardReader:
             x = x_pixels(decode(content["x"]), self.manifest.inputs.sensor.kind)
         name = json.loads(content["json"])["name"]
         return Frame(name, rgb_pixels(picture), x, decode(content["label"]).pixels)
+
+    def label(self, position: int) -> np.ndarray:
+        """Without decoding the images."""
+        return decode(self._content(position)["label"]).pixels
+
+    def _content(self, position: int) -> dict[str, bytes]:
+        path, members = self._index[position]
+        content = {}
+        with path.open("rb") as file:
+            for role, (offset, size) in members.items():
+                file.seek(offset)
+                content[role] = file.read(size)
+        return content
 
 
 def spread(frames: int, wanted: int | None) -> list[int]:

@@ -22,8 +22,14 @@ class Backbone(nn.Module):
     """`stages` give features at 1/4, 1/8, 1/16 and 1/`output_stride`, of `channels` channels."""
 
     def __init__(
-        self, name: str, pretrained: Pretrained, in_channels: int = 3, output_stride: int = 32
+        self,
+        name: str,
+        pretrained: Pretrained,
+        in_channels: int = 3,
+        output_stride: int = 32,
+        blocks: int | None = None,
     ) -> None:
+        """`blocks` keeps only so many of each stage's first blocks; None keeps all."""
         super().__init__()
         check_backbone(name)
         resnet: Any = timm.create_model(
@@ -32,9 +38,8 @@ class Backbone(nn.Module):
         if pretrained is not False:
             _load_weights(resnet, name, weights_file(name, pretrained), in_channels)
         stem = nn.Sequential(resnet.conv1, resnet.bn1, resnet.act1, resnet.maxpool)
-        self.stages = nn.ModuleList(
-            [nn.Sequential(stem, resnet.layer1), resnet.layer2, resnet.layer3, resnet.layer4]
-        )
+        layers = [getattr(resnet, f"layer{stage}")[:blocks] for stage in (1, 2, 3, 4)]
+        self.stages = nn.ModuleList([nn.Sequential(stem, layers[0]), *layers[1:]])
         self.channels: list[int] = [stage["num_chs"] for stage in resnet.feature_info[1:]]
 
     def forward(self, image: Tensor) -> list[Tensor]:

@@ -27,6 +27,10 @@ class FusionNetwork(nn.Module):
     def heads(self, rgb: Tensor, x: Tensor) -> Heads:
         raise NotImplementedError
 
+    def classifiers(self) -> list[nn.Module]:
+        """The layers whose parameters have a row for each class."""
+        raise NotImplementedError
+
     def simplify(self) -> None:
         """Take, in place, a faster form that gives the same logits and is not for training."""
 

@@ -8,9 +8,8 @@ from rgbx.models.backbone import Backbone
 from rgbx.models.base import conv_block, global_mean
 
 
-def spatial_path(width: int, in_channels: int = 3) -> nn.Sequential:
+def spatial_path(width: int, inner: int, in_channels: int) -> nn.Sequential:
     """An image to `width` channels of detail at 1/8."""
-    inner = width // 2
     return nn.Sequential(
         conv_block(in_channels, inner, 7, stride=2),
         conv_block(inner, inner, 3, stride=2),

@@ -1,5 +1,6 @@
 """The networks by name. A new one is added here."""
 
+import json
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -60,6 +61,23 @@ class Architecture(Schema):
     @property
     def attention_maps(self) -> tuple[str, ...]:
         return MODELS[self.name].settings(**self.settings).attention_maps
+
+    def check_same(self, stored: "Architecture") -> None:
+        """Refuse to start from a model with another network, and say what to write."""
+        if stored.name != self.name:
+            raise RgbxError(f"The model to start from is {stored.name}, not {self.name}.")
+        ours, theirs = self.model_settings, stored.model_settings
+        changes = [f"{k}: {json.dumps(value)}" for k, value in theirs.items() if ours[k] != value]
+        if changes:
+            raise RgbxError(
+                f"The model to start from has another network. Set {', '.join(changes)} "
+                "under network."
+            )
+
+    @property
+    def model_settings(self) -> dict[str, Any]:
+        """Those that a stored model leaves out have their defaults."""
+        return MODELS[self.name].settings(**self.settings).model_dump(exclude={"pretrained"})
 
     def build(self, num_classes: int, x_channels: int, pretrained: "Pretrained") -> "FusionNetwork":
         model = MODELS[self.name]

@@ -68,6 +68,9 @@ class GLPNet(FusionNetwork):
         skip_channels = [stage_2, stage_1] if chosen.decoder else []
         self.decoder = Decoder(skip_channels, chosen.width, num_classes)
 
+    def classifiers(self) -> list[nn.Module]:
+        return [self.decoder.classifier, *self.decoder.auxiliary]
+
     def simplify(self) -> None:
         for fusion in (*self.early_alignment.values(), self.local_fusion):
             if isinstance(fusion, LocalContextFusion):

@@ -3,10 +3,11 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rgbx.models.backbone import Backbone, Pretrained
-from rgbx.models.base import FusionNetwork, Heads, conv_block, global_mean
+from rgbx.models.base import FusionNetwork, Heads, conv_block, global_mean, upsample
 from rgbx.models.bisenet import ContextPath, FeatureFusion, spatial_path
 from rgbx.models.settings import LRFNetSettings
 
@@ -68,14 +69,20 @@ class LRFNet(FusionNetwork):
         width, fusion = chosen.width, chosen.fusion
         self.fusion, self.attention_maps = fusion, chosen.attention_maps
         self._x_channels, self._stem_channels = x_channels, 3
+        self._rgb_scale = self._x_scale = 1.0
+        inner, x_blocks = width // 2, None
+        if chosen.slim:
+            width, inner, x_blocks = 3 * width // 4, width // 4, 1
+            self._stem_channels, self._rgb_scale, self._x_scale = x_channels, 0.75, 0.5
         two_streams = fusion not in ("stacked_input", "rgb_only")
         channels = 3 + x_channels if fusion == "stacked_input" else 3
-        self.rgb_spatial = spatial_path(width, channels)
+        self.rgb_spatial = spatial_path(width, inner, channels)
         if two_streams:
-            self.x_spatial = spatial_path(width)
+            self.x_spatial = spatial_path(width, inner, self._stem_channels)
         self.rgb_context = ContextPath(Backbone(chosen.backbone, pretrained, channels), width)
         if two_streams:
-            self.x_context = ContextPath(Backbone(chosen.backbone, pretrained), width)
+            backbone = Backbone(chosen.backbone, pretrained, self._stem_channels, blocks=x_blocks)
+            self.x_context = ContextPath(backbone, width)
         if fusion == "lfm":
             self.spatial_fusion = LabelGuidedFusion(width, chosen.fem)
             self.context_fusion = LabelGuidedFusion(width, chosen.fem)
@@ -91,6 +98,9 @@ class LRFNet(FusionNetwork):
         features, attention = self._fuse(rgb, x)
         return Heads(self.head(features), attention=attention)
 
+    def classifiers(self) -> list[nn.Module]:
+        return [self.head[-1]]
+
     def simplify(self) -> None:
         # A kernel on three copies of one channel is its sum on that channel.
         if self._x_channels == 1 and hasattr(self, "x_spatial"):
@@ -102,11 +112,11 @@ class LRFNet(FusionNetwork):
     def _fuse(self, rgb: Tensor, x: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         if self.fusion == "stacked_input":
             rgb = torch.cat([rgb, x], 1)
-        detail, context = self.rgb_spatial(rgb), self.rgb_context(rgb)
+        detail, context = _paths(self.rgb_spatial, self.rgb_context, rgb, self._rgb_scale)
         if self.fusion in ("stacked_input", "rgb_only"):
             return self.path_fusion(detail, context), ()
         x = x.expand(-1, self._stem_channels, -1, -1)
-        x_detail, x_context = self.x_spatial(x), self.x_context(x)
+        x_detail, x_context = _paths(self.x_spatial, self.x_context, x, self._x_scale)
         if self.fusion == "lfm":
             detail, spatial_share = self.spatial_fusion(detail, x_detail)
             context, context_share = self.context_fusion(context, x_context)
@@ -120,3 +130,14 @@ class LRFNet(FusionNetwork):
             return self.path_fusion(detail + x_detail, context + x_context), ()
         joined = torch.cat([detail, x_detail], 1), torch.cat([context, x_context], 1)
         return self.path_fusion(*joined), ()
+
+
+def _paths(
+    spatial: nn.Module, context: nn.Module, image: Tensor, scale: float
+) -> tuple[Tensor, Tensor]:
+    """Detail and context at 1/8. The context path, which needs no detail, works at `scale`."""
+    detail = spatial(image)
+    if scale == 1:
+        return detail, context(image)
+    small = F.interpolate(image, scale_factor=scale, mode="bilinear")
+    return detail, upsample(context(small), detail.shape[-2:])

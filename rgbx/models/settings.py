@@ -11,7 +11,10 @@ Width = Annotated[int, Field(ge=8, le=2048)]
 
 class NetworkSettings(Schema):
     pretrained: bool | str = Field(True, union_mode="left_to_right")
-    """True for timm's ImageNet weights, false for a random start, or a safetensors file."""
+    """True for timm's ImageNet weights, false for a random start, or a safetensors file.
+
+    In an experiment, also a model folder or a registered model.
+    """
     backbone: str
     """A timm ResNet, with the tag of its ImageNet weights."""
 
@@ -31,6 +34,8 @@ class LRFNetSettings(NetworkSettings):
     """Where and how the two images meet. The last two are one BiSeNet."""
     fem: bool = True
     """Whether an LFM computes W from enhanced features (eqs. 1 and 2)."""
+    slim: bool = False
+    """The same paths and fusion in a third of the multiply-adds."""
 
     @property
     def attention_maps(self) -> tuple[str, ...]:

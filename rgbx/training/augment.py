@@ -14,20 +14,28 @@ from rgbx.training.frames import Batch
 from rgbx.training.settings import TrainSettings
 
 DRAWS_PER_FRAME = 4
+SPOT_MARGIN = 0.15
+"""The share of a crop that lies beyond its spot on every side, if the frame allows."""
 
 
 def placements(
-    draws: np.ndarray, sizes: Sequence[Size], crop: Size, settings: TrainSettings
+    draws: np.ndarray, spots: np.ndarray, sizes: Sequence[Size], crop: Size, settings: TrainSettings
 ) -> np.ndarray:
     """Turn uniform draws (N, 4) into (N, 4): the x step, y step, x origin and y origin.
 
     Output pixel i, counted from the edge, is read at origin + (i + 0.5) * step in the frame.
+    A crop holds its frame's spot (N, 2), unless that is NaN.
     """
     least, greatest = settings.zoom
     zoom = least + (greatest - least) * draws[:, :1]
+    if settings.log_zoom:
+        zoom = least * (greatest / least) ** draws[:, :1]
     frame, window = np.array(sizes)[:, ::-1], np.array(crop[::-1])
+    slack = frame * zoom - window
+    within = SPOT_MARGIN + (1 - 2 * SPOT_MARGIN) * draws[:, 1:3]
+    aimed = (spots * frame * zoom - window * within).clip(slack.clip(max=0), slack.clip(min=0))
     # Whole pixels, so that a frame that is not zoomed is not blurred either.
-    origin = np.round((frame * zoom - window) * draws[:, 1:3]) / zoom
+    origin = np.round(np.where(np.isnan(spots), slack * draws[:, 1:3], aimed)) / zoom
     step = np.repeat(1 / zoom, 2, axis=1)
     mirrored = (draws[:, 3] < 0.5) & settings.flip
     origin[mirrored, 0] += window[0] * step[mirrored, 0]

@@ -11,6 +11,7 @@ from rgbx.training.settings import LossSettings, TrainSettings
 class Job(Schema):
     architecture: Architecture
     pretrained: bool | str
+    """As in `NetworkSettings`, but never a registered model."""
     train: TrainSettings
     loss: LossSettings
     mean_weights: list[list[float | None]] | None = None

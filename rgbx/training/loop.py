@@ -17,13 +17,16 @@ from rgbx.evaluation.metrics import confusion, score
 from rgbx.hardware import mixed_precision
 from rgbx.inference.stored import ModelConfig
 from rgbx.models.base import FusionNetwork, best_class
-from rgbx.training.augment import DRAWS_PER_FRAME, augment, placements
+from rgbx.training.augment import augment, placements
 from rgbx.training.checkpoints import Checkpoints, Shelf
-from rgbx.training.frames import WorkingFrames
+from rgbx.training.frames import Batch, WorkingFrames
 from rgbx.training.job import Job, Progress
 from rgbx.training.losses import Criterion
 from rgbx.training.optimizers import learning_rate
+from rgbx.training.plan import EpochPlan, Planner
+from rgbx.training.start import starting_network
 from rgbx.training.step import TrainingStep, worker_place
+from rgbx.training.variation import Variation
 
 SECONDS_BETWEEN_REPORTS = 1
 SMALLEST_CROP = 40
@@ -47,7 +50,7 @@ class Training:
             self.val_frames = WorkingFrames(val_reader, self.scale, device, settings.cache_gb)
         height, width = (
             max(SMALLEST_CROP, round(side * self.scale))
-            for side in settings.crop or manifest.frame_size
+            for side in settings.crop_size(manifest.frame_size)
         )
         self.crop = (height, width)
         self.epochs = settings.epoch_count(len(self.frames))
@@ -56,15 +59,15 @@ class Training:
 
         torch.manual_seed(settings.seed)
         labels = manifest.labels
-        self.network = job.architecture.build(
-            len(labels.classes), manifest.inputs.sensor.channels, job.pretrained
-        )
+        self.network = starting_network(job, manifest)
         background = labels.classes.index(labels.background) if labels.background else None
         criterion = Criterion(
             job.loss, manifest.splits["train"].class_pixels, job.mean_weights, background
         )
         self.step = TrainingStep(self.network, criterion, settings, device)
         self.normalise = Normalise(manifest.inputs).to(device)
+        self._planner = Planner(settings, reader)
+        self._variation = Variation(settings, manifest.inputs, background).to(device)
         self.history: list[dict[str, float]] = []
         self._losses = torch.zeros(self.steps_per_epoch, device=device)
         self._done, self._seconds = 0, 0.0
@@ -118,7 +121,8 @@ class Training:
 
     def train_epoch(self, epoch: int, report: Callable[[Progress], None]) -> dict[str, float]:
         self.network.train()
-        positions, draws = self._plan(epoch)
+        plan = self._planner(epoch)
+        positions = plan.positions
         first_step = (epoch - 1) * self.steps_per_epoch
         own = slice(self.rank, None, self.workers)
         reported = time.monotonic()
@@ -128,10 +132,8 @@ class Training:
             asked = time.monotonic()
             batch = next(batches)
             waited += time.monotonic() - asked
-            placement = placements(draws[self._done, own], batch.sizes, self.crop, self.settings)
-            on_device = torch.from_numpy(placement).to(self.device, non_blocking=True)
             rate = learning_rate(self.settings, first_step + self._done, self.steps)
-            part = self.step(*augment(batch, on_device, self.crop, self.normalise), rate)
+            part = self.step(*self._augmented(batch, plan, (self._done, own)), rate)
             self._losses[self._done] = self._sum(part)
             self._done += 1
             if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
@@ -154,12 +156,24 @@ class Training:
             "data_wait_percent": 100 * waited / seconds,
         }
 
+    def _augmented(
+        self, batch: Batch, plan: EpochPlan, part: tuple[int, slice]
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        placement = placements(
+            plan.placement_draws[part], plan.spots[part], batch.sizes, self.crop, self.settings
+        )
+        moves, draws = (
+            torch.from_numpy(values.astype(np.float32)).to(self.device, non_blocking=True)
+            for values in (placement, plan.variation_draws[part])
+        )
+        return self._variation(*augment(batch, moves, self.crop, self.normalise), draws)
+
     @property
     def _steps_taken(self) -> int:
         return len(self.history) * self.steps_per_epoch + self._done
 
     def _state(self) -> dict[str, Any]:
-        """No random state is needed, since `_plan` draws every choice from the seed anew."""
+        """No random state is needed, since the planner draws every choice from the seed anew."""
         return self.step.state() | {
             "network": self.network.state_dict(),
             "kept": self._kept,
@@ -190,17 +204,6 @@ class Training:
                 f"the frames {', '.join(map(self.frames.name, positions[index]))}. "
                 "Lower train.learning_rate, or look at those frames."
             )
-
-    def _plan(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
-        """The frames (steps, batch) of all workers, and their random draws (steps, batch, 4)."""
-        random = np.random.default_rng([self.settings.seed, epoch])
-        shape = (self.steps_per_epoch, self.settings.batch_size)
-        passes = [
-            random.permutation(len(self.frames)) for _ in range(self.settings.passes_per_epoch)
-        ]
-        positions = np.resize(np.concatenate(passes), shape)
-        draws = random.random((*shape, DRAWS_PER_FRAME))
-        return positions, draws
 
     @torch.no_grad()
     def _validate(self, frames: WorkingFrames) -> float:

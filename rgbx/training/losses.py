@@ -10,6 +10,9 @@ from rgbx.models.base import Heads, upsample
 from rgbx.training.settings import LossSettings
 from rgbx.training.surprise import surprises
 
+DICE_STRIDE = 3
+"""Dice is a ratio of areas, for which every third pixel each way is enough."""
+
 MeanWeights = Sequence[Sequence[float | None]]
 """Eq. 5 for each attention map and class; None for a class that has no target."""
 
@@ -17,6 +20,10 @@ MeanWeights = Sequence[Sequence[float | None]]
 def class_weights(class_pixels: Sequence[int]) -> Tensor:
     pixels = torch.tensor(class_pixels, dtype=torch.float64)
     return (1 / torch.log(1.02 + pixels / pixels.sum())).float()
+
+
+def loss_weights(settings: LossSettings, class_pixels: Sequence[int]) -> Tensor:
+    return class_weights(class_pixels) ** (settings.class_weights * settings.class_weight_power)
 
 
 def hard_pixels(surprise: Tensor, valid: Tensor, threshold: float, least_share: float) -> Tensor:
@@ -40,6 +47,19 @@ def cross_entropy(logits: Tensor, label: Tensor, weights: Tensor, settings: Loss
         )
     pixel_weights = weights[target.flatten(1)] * chosen
     return (surprise * pixel_weights).sum(1) / pixel_weights.sum(1).clamp(min=1e-12)
+
+
+def dice(logits: Tensor, label: Tensor) -> Tensor:
+    """One minus the soft Dice score, averaged over the classes in each image: (N,)."""
+    middle = DICE_STRIDE // 2
+    label = label[:, middle::DICE_STRIDE, middle::DICE_STRIDE]
+    chances = upsample(logits.float(), label.shape[1:]).permute(0, 2, 3, 1).softmax(-1)
+    truth = label[..., None] == torch.arange(logits.shape[1], device=label.device)
+    labelled, overlap = truth.sum((1, 2)), (chances * truth).sum((1, 2))
+    predicted = (chances * (label != IGNORE)[..., None]).sum((1, 2))
+    present = labelled > 0
+    losses = 1 - 2 * overlap / (labelled + predicted).clamp(min=1)
+    return (losses * present).sum(1) / present.sum(1).clamp(min=1)
 
 
 def guidance(attention: Tensor, label: Tensor, means: Tensor) -> Tensor:
@@ -73,10 +93,7 @@ class Criterion(nn.Module):
     ) -> None:
         super().__init__()
         self.settings = settings
-        uniform = torch.ones(len(class_pixels))
-        self.register_buffer(
-            "weights", class_weights(class_pixels) if settings.class_weights else uniform
-        )
+        self.register_buffer("weights", loss_weights(settings, class_pixels))
         means = None
         if mean_weights is not None:
             means = torch.tensor(
@@ -89,6 +106,8 @@ class Criterion(nn.Module):
     def forward(self, heads: Heads, label: Tensor) -> Tensor:
         """`label` is (N, H, W) int64."""
         loss = cross_entropy(heads.logits, label, self.weights, self.settings)
+        if self.settings.dice:
+            loss = loss + self.settings.dice * dice(heads.logits, label)
         for logits in heads.auxiliary_logits:
             auxiliary = cross_entropy(logits, label, self.weights, self.settings)
             loss = loss + self.settings.auxiliary_weight * auxiliary

@@ -1,6 +1,7 @@
 """The `train` and `loss` sections of an experiment."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -29,14 +30,28 @@ class TrainSettings(Schema):
     poly_power: float = Field(0.9, gt=0)
     warmup: float = Field(0, ge=0, lt=1)
     """The share of the steps over which the rate rises from zero."""
+    prior_bias: bool = False
+    """Start the classifier at the classes' weighted shares, and not with all equally likely."""
 
     short_side: int | None = Field(None, ge=32)
     """Work at the scale that shrinks the usual frame's shorter side to this. Null: full size."""
     zoom: Annotated[list[Annotated[float, Field(ge=0.1, le=10)]], _Pair] = [1, 1]
     """The least and greatest random scaling."""
+    log_zoom: bool = False
+    """Draw the zoom evenly in its logarithm, so that halving is as likely as doubling."""
     crop: Annotated[list[Annotated[int, Field(ge=32)]], _Pair] | None = None
-    """Height and width before shrinking to the working scale. Null: the usual frame's size."""
+    """Height and width before shrinking to the working scale. Null: as `patch` says."""
+    patch: float | None = Field(None, ge=0.1, le=1)
+    """The side of square crops, as a share of the usual frame's shorter one. Null: whole frames."""
     flip: bool = True
+    rare_share: float = Field(0, ge=0, le=1)
+    """The share of crops whose frame and place are drawn in favour of rare classes."""
+    jitter: float = Field(0, ge=0, le=2)
+    """The strength of random changes in colour, and in the second image's level and contrast."""
+    paste_share: float = Field(0, ge=0, le=1)
+    """The share of crops that get another crop's objects. Only data with a background has any."""
+    sensor_drop: float = Field(0, ge=0, le=0.5)
+    """The share of crops with black RGB, and that of other crops with a dead second sensor."""
 
     validations: int = Field(20, ge=1)
     """How many times validation is scored, evenly spread over the epochs."""
@@ -67,9 +82,14 @@ class TrainSettings(Schema):
             "cache_gb": True,
             "checkpoint_seconds": True,
             "samples": self.epochs is not None,
+            "patch": self.crop is not None,
             "poly_power": self.schedule != "poly",
         }
         return {key: value for key, value in self.model_dump().items() if not unused.get(key)}
+
+    def crop_size(self, frame_size: Sequence[int]) -> Sequence[float]:
+        """Before shrinking to the working scale."""
+        return self.crop or ([self.patch * min(frame_size)] * 2 if self.patch else frame_size)
 
     def steps_per_epoch(self, frames: int) -> int:
         """A last, smaller batch is dropped."""
@@ -83,6 +103,10 @@ class TrainSettings(Schema):
 class LossSettings(Schema):
     class_weights: bool = False
     """Weigh each class by 1 / ln(1.02 + its share of the training pixels)."""
+    class_weight_power: float = Field(1, gt=0, le=2)
+    """The class weights are raised to this power."""
+    dice: float = Field(0, ge=0)
+    """The weight of a Dice loss over the classes in each image."""
     ohem: bool = False
     ohem_threshold: float = Field(0.7, gt=0, le=1)
     """OHEM keeps the pixels whose true class is less probable than this."""

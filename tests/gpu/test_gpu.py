@@ -10,7 +10,7 @@ from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.inference.eager import EagerSegmenter
 from rgbx.training.mean_weights import measure_attention
 from tests.step import assert_step_is_the_plain_one
-from tests.tiny import CPU, MemoryShelf, job, train
+from tests.tiny import CPU, VARIED, MemoryShelf, architecture, job, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 GPU = torch.device("cuda")
@@ -37,6 +37,13 @@ def test_the_papers_optimisers_and_frames_beyond_the_cache(scene_shards, optimiz
         "lrfnet", optimizer=optimizer, learning_rate=0.01, epochs=3, compile=False, cache_gb=0
     )
     on_gpu, on_cpu = (train(settings, scene_shards["nyuv2"], device)[2] for device in (GPU, CPU))
+    assert on_gpu[-1]["loss"] == pytest.approx(on_cpu[-1]["loss"], rel=0.05)
+
+
+def test_the_slim_network_with_every_random_change_trains_as_on_the_cpu(scene_shards):
+    settings = job("lrfnet", {"dice": 1}, epochs=3, **VARIED)
+    settings = settings.model_copy(update={"architecture": architecture("lrfnet", slim=True)})
+    on_gpu, on_cpu = (train(settings, scene_shards["mfnet"], device)[2] for device in (GPU, CPU))
     assert on_gpu[-1]["loss"] == pytest.approx(on_cpu[-1]["loss"], rel=0.05)
 
 

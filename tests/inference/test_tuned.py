@@ -78,6 +78,7 @@ def test_winograd_equals_the_convolution(size, dilation):
     ("model", "settings"),
     [
         ("lrfnet", {"width": 64}),
+        ("lrfnet", {"width": 64, "slim": True}),
         ("lrfnet", {"fusion": "rgb_only"}),
         ("lrfnet", {"fusion": "stacked_input"}),
         ("lrfnet", {"fusion": "lfm_after_ffm", "fem": False}),

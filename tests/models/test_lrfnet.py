@@ -19,6 +19,23 @@ def test_it_has_the_authors_parameters_and_multiply_adds():
     assert round(counter.get_total_flops() / 2e9, 1) == 31.8
 
 
+def test_the_slim_network_has_under_14_g_multiply_adds():
+    with torch.device("meta"):
+        network = rgbx.LRFNet(num_classes=40, pretrained=False, slim=True).eval()
+        with FlopCounterMode(display=False) as counter:
+            network(torch.zeros(1, 3, 480, 640), torch.zeros(1, 1, 480, 640))
+    assert counter.get_total_flops() / 2e9 < 14
+
+
+@pytest.mark.parametrize(("size", "x_channels"), [((16, 17), 1), ((45, 71), 3), ((64, 33), 1)])
+def test_all_of_the_slim_network_trains_at_any_size(size, x_channels):
+    network = rgbx.LRFNet(4, False, x_channels, backbone="test_resnet", width=8, slim=True)
+    logits = network(torch.randn(2, 3, *size), torch.randn(2, x_channels, *size))
+    logits.square().sum().backward()
+    assert logits.shape == (2, 4, *size)
+    assert [name for name, p in network.named_parameters() if p.grad is None] == []
+
+
 def test_fusion_follows_equations_1_to_4():
     module = LabelGuidedFusion(width=6).double().eval()
     convolution, norm, _ = module.enhance.reduce

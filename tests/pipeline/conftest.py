@@ -78,7 +78,7 @@ def two_workers(root, demo):
         name = "experiments.demo_glpnet"
         return shell(
             f"dvc exp run -S {name}.train.epochs=5 -S ++{name}.train.workers=2 "
-            f"-S ++{name}.evaluate.workers=2"
+            f"-S ++{name}.evaluate.workers=2 -S '++{name}.export.precisions=[]'"
         )
 
     return made_once(root, "two_workers", make)

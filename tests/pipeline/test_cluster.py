@@ -1,10 +1,9 @@
 import json
+import shutil
 from types import SimpleNamespace
 
 import pytest
-import timm
 from pyarrow import fs
-from safetensors.torch import save_file
 
 from tests.pipeline.services import CREDENTIALS, Services, free_port
 from tests.pipeline.shell import LOOPBACK, client, runs, until
@@ -53,7 +52,7 @@ def test_a_lost_node_and_an_absent_server_cost_nothing(cluster, shell, two_worke
     services = cluster.services
     shell.set("mlflow", f"tracking_uri={services.mlflow_uri}")
     training = ("train.epochs=5", "train.workers=2", "train.checkpoint_seconds=0.2")
-    shell.set("experiments.demo_glpnet", *training, "evaluate.workers=2")
+    shell.set("experiments.demo_glpnet", *training, "evaluate.workers=2", "export.precisions=[]")
     repro = shell.start("dvc repro glpnet_register")
     repro.wait_for(lambda: any("/step-" in path for path in stored(cluster, request)))
     assert [len(node.family("RayTrainWorker")) for node in (cluster.head, cluster.node)] == [1, 1]
@@ -115,14 +114,11 @@ def test_an_autoscaler_that_has_no_such_node_is_believed(demo, shell, root):
 
 
 def test_a_sweep_runs_side_by_side_and_outlives_a_kill_and_a_failed_trial(cluster, shell, request):
-    backbone = timm.create_model("test_resnet").state_dict()
-    save_file(backbone, shell.folder / "backbone.safetensors")
+    shutil.copytree(shell.folder / "results/demo_glpnet/model", shell.folder / "earlier")
     (shell.folder / "broken.safetensors").write_text("no weights")
     shell.set("experiments.demo_glpnet", "train.epochs=4", "train.checkpoint_seconds=0.2")
     shell.set("sweeps.mine", "experiment=demo_glpnet", "trials=9", "first_cut=1")
-    shell.set(
-        "sweeps.mine.space", "network.pretrained=[backbone.safetensors, false, broken.safetensors]"
-    )
+    shell.set("sweeps.mine.space", "network.pretrained=[earlier, false, broken.safetensors]")
 
     sweep = shell.start("rgbx sweep mine")
     sweep.wait_for(
@@ -138,7 +134,7 @@ def test_a_sweep_runs_side_by_side_and_outlives_a_kill_and_a_failed_trial(cluste
     trials = json.loads((shell.folder / "sweeps/mine/latest/trials.json").read_text())["trials"]
     by_weights = {trial["values"]["network.pretrained"]: trial for trial in trials}
     assert "not a safetensors file" in by_weights["broken.safetensors"]["error"]
-    assert by_weights["backbone.safetensors"]["miou"] != by_weights[False]["miou"]
+    assert by_weights["earlier"]["miou"] > by_weights[False]["miou"]
 
     parent, *children = client(shell.folder).search_runs(["1"], order_by=["start_time"])
     assert {run.data.tags["mlflow.parentRunId"] for run in children} == {parent.info.run_id}

@@ -55,6 +55,7 @@ def test_init_writes_what_it_works_out_about_own_data(tmp_path):
         ("init new --dataset mfnt --data set", "Did you mean 'mfnet'?"),
         ("init set/new --data set", "inside its data"),
         ("init new --data set --set data.background=bg", "'bg' is not one of the classes"),
+        ("init new --from taken", "holds no model.json"),
         ("init taken", "already holds params.yaml"),
         ("check taken", "in no layout"),
         ("check set --sheet set/rgb/a.png", "exists and is no contact sheet"),

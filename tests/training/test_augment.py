@@ -12,6 +12,7 @@ from rgbx.training.frames import Batch
 from rgbx.training.settings import TrainSettings
 
 SIZE = (24, 32)
+NO_SPOT = np.full((1, 2), np.nan)
 UNCHANGED = Normalise(
     SimpleNamespace(rgb_mean=[0.0] * 3, rgb_std=[1.0] * 3, x_mean=[0.0], x_std=[1.0])
 )
@@ -20,7 +21,7 @@ draws = st.lists(st.floats(0, 0.999), min_size=4, max_size=4)
 
 def augmented(rgb, x, label, draw, **settings):
     batch = Batch(["a"], [SIZE], rgb[None], x[None, ..., None], label[None])
-    placement = placements(np.array([draw]), [SIZE], SIZE, TrainSettings(**settings))
+    placement = placements(np.array([draw]), NO_SPOT, [SIZE], SIZE, TrainSettings(**settings))
     rgb, x, label = augment(batch, torch.from_numpy(placement), SIZE, UNCHANGED)
     return rgb[0], x[0, 0], label[0]
 
@@ -64,3 +65,19 @@ def test_holes_do_not_smear(draw):
     blank = torch.zeros(SIZE, dtype=torch.uint8)
     _, x, _ = augmented(blank[..., None].expand(-1, -1, 3), x, blank, draw, zoom=[1.1, 2])
     assert set(x.round(decimals=3).unique().tolist()) == {0, 7}
+
+
+@given(draw=draws, spot=st.tuples(st.floats(0, 1), st.floats(0, 1)))
+def test_an_aimed_crop_holds_its_spot_and_no_needless_padding(draw, spot):
+    settings, frame = TrainSettings(zoom=[1, 4], log_zoom=True), np.array([96, 64])
+    [placed] = placements(np.array([draw]), np.array([spot]), [(64, 96)], (40, 40), settings)
+    low, high = np.sort([placed[2:], placed[2:] + 40 * placed[:2]], axis=0)
+    assert abs(placed[1] - 4 ** -draw[0]) < 1e-6
+    assert (low - 0.5 <= spot * frame).all() and (spot * frame <= high + 0.5).all()
+    assert (low > -0.51).all() and (high < frame + 0.51).all()
+
+
+def test_a_crop_goes_before_a_patch():
+    assert TrainSettings().crop_size([480, 640]) == [480, 640]
+    assert TrainSettings(patch=0.5).crop_size([480, 640]) == [240, 240]
+    assert TrainSettings(patch=0.5, crop=[64, 96]).crop_size([480, 640]) == [64, 96]

@@ -7,7 +7,7 @@ import torch.distributed as distributed
 from rgbx.training.checkpoints import Checkpoints
 from rgbx.training.loop import Training
 from tests.processes import in_processes
-from tests.tiny import CPU, MemoryShelf, job, same_weights, train
+from tests.tiny import CPU, VARIED, MemoryShelf, job, same_weights, train
 
 TIMINGS = ("frames_per_second", "data_wait_percent")
 
@@ -32,7 +32,10 @@ def untimed(curves):
 def test_resuming_anywhere_gives_the_same_weights_and_curves(
     scene_shards, model, optimizer, precision
 ):
-    settings = job(model, optimizer=optimizer, precision=precision, epochs=3, short_side=48)
+    varied = VARIED if optimizer == "adamw" else {}
+    settings = job(
+        model, optimizer=optimizer, precision=precision, epochs=3, short_side=48, **varied
+    )
     shelf = MemoryShelf()
     config, network, curves = train(settings, scene_shards["mfnet"], CPU, shelf)
     assert sorted(shelf.files) == ["step-000000011.safetensors", "step-000000012.safetensors"]
