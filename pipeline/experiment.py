@@ -50,7 +50,8 @@ class Experiment(Schema):
     @property
     def pretrain_loss(self) -> LossSettings:
         """LRFNet's first step uses weighted cross entropy alone."""
-        return LossSettings(class_weights=self.loss.class_weights, eta=0)
+        weights = self.loss.model_dump(include={"class_weights", "class_weight_power"})
+        return LossSettings(**weights, eta=0)
 
     def varied(self, overrides: dict[str, Any]) -> "Experiment":
         """As if `overrides` were written over this experiment's own."""

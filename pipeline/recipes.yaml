@@ -33,7 +33,7 @@ paper:
 
 quick:
   lrfnet:
-    train:
+    train: &quick_lrfnet
       <<: &quick
         batch_size: 8
         weight_decay: 0.02
@@ -43,21 +43,21 @@ quick:
         sensor_drop: 0.15
         validations: 4
         compile: false  # it would take longer than the training
+      samples: 20000
+      learning_rate: 1e-3
+      backbone_rate_factor: 0.15
+      short_side: 360
       patch: 0.53
       zoom: [0.45, 3]
       log_zoom: true
       rare_share: 0.8
       paste_share: 0.5
-      samples: 20000
-      learning_rate: 1e-3
-      backbone_rate_factor: 0.15
-      short_side: 360
     pretrain: {samples: 800, validations: 1}
     loss: &loss {class_weights: true, class_weight_power: 0.5, dice: 1}
     evaluate: &quick_evaluate {robustness_frames: 100}
   glpnet:
     network: {backbone: resnet18.tv_in1k, width: 128, output_stride: 32, multi_grid: [1]}
-    train:
+    train: &quick_glpnet
       <<: *quick
       samples: 10000
       learning_rate: 3e-3
@@ -70,18 +70,18 @@ quick:
 
 tuned:
   lrfnet:
-    train: &tuned
-      samples: 60000
-      batch_size: 8
-      learning_rate: 1e-3
-      backbone_rate_factor: 0.1
-      weight_decay: 0.02
-      warmup: 0.03
-      short_side: 480
-      zoom: [0.75, 1.5]
-    pretrain: {samples: 15000}
-    loss: {class_weights: true, ohem: true}
+    train:
+      <<: [&tuned {short_side: 480, warmup: 0.03, validations: 20, compile: true}, *quick_lrfnet]
+      samples: 160000
+      zoom: [0.4, 2.5]
+    pretrain: {samples: 30000}
+    loss: *loss
   glpnet:
     network: {backbone: resnet50.a1_in1k}
-    train: *tuned
-    loss: {class_weights: true}
+    train:
+      <<: [*tuned, *quick_glpnet]
+      samples: 60000
+      learning_rate: 1e-3
+      backbone_rate_factor: 0.1
+      zoom: [0.75, 1.5]
+    loss: *loss
