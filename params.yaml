@@ -21,7 +21,6 @@ experiments:
       zoom: [0.85, 1.25]
       patch: null
       jitter: 0
-      paste_share: 0
       sensor_drop: 0
     loss: {ohem: true}
   demo_glpnet:

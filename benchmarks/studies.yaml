@@ -10,7 +10,6 @@ mfnet:
   rows:
     Reference: {evaluate: &faults {robustness_frames: 50}}
     With sensor dropping: {train: {sensor_drop: 0.15}, evaluate: *faults}
-    Without pasting: {train: {paste_share: 0}}
     Without Dice: {loss: {dice: 0}}
     Without jitter: {train: {jitter: 0}}
     Without rare-class crops: {train: {rare_share: 0}}
@@ -27,8 +26,8 @@ nyuv2:
   rows:
     Reference: {evaluate: *faults}
     With sensor dropping: {train: {sensor_drop: 0.15}, evaluate: *faults}
-    Without jitter, rare-class crops, the prior and Dice:
-      {train: {jitter: 0, rare_share: 0, prior_bias: false}, loss: {dice: 0, class_weight_power: 1}}
+    Without Dice: {loss: {dice: 0}}
+    Without jitter and rare-class crops: {train: {jitter: 0, rare_share: 0}}
 nyuv2-lrfnet:
   base:
     data: {dataset: nyuv2}

@@ -61,7 +61,7 @@ class Experiment(Schema):
         """Every setting that applies to this model, as params.yaml would hold it."""
         unused = {"name", "layers"} | (set() if self.pretrain else {"pretrain"})
         settings = self.model_dump(mode="json", exclude=unused)
-        foreign = _foreign_loss_settings(MODELS[self.model])
+        foreign = _foreign_settings(MODELS[self.model])["loss"]
         settings["loss"] = {k: v for k, v in settings["loss"].items() if k not in foreign}
         return settings
 
@@ -85,6 +85,12 @@ def resolve(name: str, *given: object) -> Experiment:
         {section: mapping(layer.get(section), f"{where}.{section}") for section in schemas}
         for layer in layers
     ]
+    for section, foreign in _foreign_settings(model).items():
+        for layer in overrides:
+            for key in sorted(foreign & layer[section].keys()):
+                fault = f"{model_name} has no such setting. Remove it."
+                faults.append(f"{where}.{section}.{key}: {fault}")
+                del layer[section][key]
     dataset = ChainMap(*(layer["data"] for layer in reversed(overrides))).get("dataset")
     on_dataset = recipe.get("datasets", {}).get(str(dataset), {})
 
@@ -101,10 +107,6 @@ def resolve(name: str, *given: object) -> Experiment:
             sections[section] = validate(schema, values, f"{where}.{section}")
         except SettingsError as error:
             faults += error.faults
-    for key in _foreign_loss_settings(model) & {
-        key for layer in overrides for key in layer["loss"]
-    }:
-        faults.append(f"{where}.loss.{key}: {model_name} has no such setting. Remove it.")
     for section in ("train", "pretrain"):
         if section in sections and (fault := _too_few_frames(sections[section], model)):
             faults.append(f"{where}.{section}.batch_size: {fault}")
@@ -152,9 +154,13 @@ def _misplaced(written: dict[str, Any], schemas: dict[str, type[Schema]], where:
     ]
 
 
-def _foreign_loss_settings(model: Model) -> set[str]:
-    return {key for other in MODELS.values() for key in other.loss_settings} - {
-        *model.loss_settings
+def _foreign_settings(model: Model) -> dict[str, set[str]]:
+    """By section, the keys that only other models have."""
+    loss = {key for other in MODELS.values() for key in other.loss_settings}
+    network = {key for other in MODELS.values() for key in other.settings.model_fields}
+    return {
+        "loss": loss - {*model.loss_settings},
+        "network": network - model.settings.model_fields.keys(),
     }
 
 

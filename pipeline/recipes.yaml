@@ -51,7 +51,6 @@ quick:
       zoom: [0.45, 3]
       log_zoom: true
       rare_share: 0.8
-      paste_share: 0.5
     pretrain: {samples: 800, validations: 1}
     loss: &loss {class_weights: true, class_weight_power: 0.5, dice: 1}
     evaluate: &quick_evaluate {robustness_frames: 100}

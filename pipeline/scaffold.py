@@ -85,10 +85,11 @@ def init_project(
     text = as_yaml(document)
     check_backbones(parse_params_text(text).experiments.values())
 
+    copied = {name: TEMPLATE.joinpath(source).read_bytes() for name, source in COPIED.items()}
     (folder / ".dvc").mkdir(parents=True, exist_ok=True)
     (folder / PARAMS_FILE).write_text(text, encoding="utf-8")
-    for name, source in COPIED.items():
-        (folder / name).write_bytes(TEMPLATE.joinpath(source).read_bytes())
+    for name, content in copied.items():
+        (folder / name).write_bytes(content)
     _commit(folder)
     return selected
 

@@ -8,7 +8,7 @@ from rgbx.training.loop import Training
 from rgbx.training.settings import LossSettings, TrainSettings
 
 CPU = torch.device("cpu")
-VARIED = {"patch": 0.8, "rare_share": 0.5, "jitter": 1, "paste_share": 0.5, "sensor_drop": 0.15}
+VARIED = {"patch": 0.8, "rare_share": 0.5, "jitter": 1, "sensor_drop": 0.15}
 
 
 def architecture(model, **settings):

@@ -36,6 +36,8 @@ def save_model(folder: Path, config: ModelConfig, network: "FusionNetwork") -> N
 
 
 def read_config(folder: Path) -> ModelConfig:
+    if folder.is_file():
+        raise RgbxError(f"{folder} is a file. Give a model folder, such as results/NAME/model.")
     if not (folder / CONFIG_FILE).is_file():
         raise RgbxError(
             f"{folder} holds no {CONFIG_FILE}. Give a model folder, such as results/NAME/model."

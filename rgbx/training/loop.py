@@ -67,7 +67,7 @@ class Training:
         self.step = TrainingStep(self.network, criterion, settings, device)
         self.normalise = Normalise(manifest.inputs).to(device)
         self._planner = Planner(settings, reader)
-        self._variation = Variation(settings, manifest.inputs, background).to(device)
+        self._variation = Variation(settings, manifest.inputs).to(device)
         self.history: list[dict[str, float]] = []
         self._losses = torch.zeros(self.steps_per_epoch, device=device)
         self._done, self._seconds = 0, 0.0
@@ -166,7 +166,8 @@ class Training:
             torch.from_numpy(values.astype(np.float32)).to(self.device, non_blocking=True)
             for values in (placement, plan.variation_draws[part])
         )
-        return self._variation(*augment(batch, moves, self.crop, self.normalise), draws)
+        rgb, x, label = augment(batch, moves, self.crop, self.normalise)
+        return *self._variation(rgb, x, draws), label
 
     @property
     def _steps_taken(self) -> int:

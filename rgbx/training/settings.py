@@ -48,8 +48,6 @@ class TrainSettings(Schema):
     """The share of crops whose frame and place are drawn in favour of rare classes."""
     jitter: float = Field(0, ge=0, le=2)
     """The strength of random changes in colour, and in the second image's level and contrast."""
-    paste_share: float = Field(0, ge=0, le=1)
-    """The share of crops that get another crop's objects. Only data with a background has any."""
     sensor_drop: float = Field(0, ge=0, le=0.5)
     """The share of crops with black RGB, and that of other crops with a dead second sensor."""
 

@@ -1,4 +1,4 @@
-"""Random changes to what a batch's crops show: colour, contrast, pasted objects, dead sensors."""
+"""Random changes to what a batch's crops show: colour, contrast and dead sensors."""
 
 from itertools import permutations
 
@@ -7,11 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from rgbx.data.inputs import InputSpec
-from rgbx.data.labels import IGNORE
 from rgbx.data.tensors import Normalise
 from rgbx.training.settings import TrainSettings
 
-VARIATION_DRAWS = 11
+VARIATION_DRAWS = 10
 FARTHEST_DEAD_READING = 4
 """In deviations. A reading such as 0 K would drown the batch's other frames in BN."""
 
@@ -20,9 +19,9 @@ class Variation(nn.Module):
     channel_orders: Tensor
     dead_x: Tensor
 
-    def __init__(self, settings: TrainSettings, inputs: InputSpec, background: int | None) -> None:
+    def __init__(self, settings: TrainSettings, inputs: InputSpec) -> None:
         super().__init__()
-        self._settings, self._background = settings, background
+        self._settings = settings
         self.normalise = Normalise(inputs)
         self.register_buffer(
             "channel_orders", torch.eye(3)[torch.tensor(list(permutations(range(3))))]
@@ -33,26 +32,18 @@ class Variation(nn.Module):
         )
         self.register_buffer("dead_x", dead.clamp(-FARTHEST_DEAD_READING, FARTHEST_DEAD_READING))
 
-    def forward(
-        self, rgb: Tensor, x: Tensor, label: Tensor, draws: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Takes and gives what `augment` gives. `draws` is (N, VARIATION_DRAWS), uniform."""
+    def forward(self, rgb: Tensor, x: Tensor, draws: Tensor) -> tuple[Tensor, Tensor]:
+        """Takes and gives the network's inputs. `draws` is (N, VARIATION_DRAWS), uniform."""
         settings = self._settings
-        pasting, dropping = draws[:, :2, None, None].split(1, 1)
+        dropping = draws[:, :1, None, None]
         if settings.jitter:
-            rgb, x = self._jitter_rgb(rgb, draws[:, 2:9]), self._jitter_x(x, draws[:, 9:])
-        if settings.paste_share and self._background is not None:
-            beside = label.roll(1, 0)[:, None]
-            pasted = (beside != self._background) & (beside != IGNORE)
-            pasted &= pasting < settings.paste_share
-            rgb, x = (torch.where(pasted, image.roll(1, 0), image) for image in (rgb, x))
-            label = torch.where(pasted[:, 0], beside[:, 0], label)
+            rgb, x = self._jitter_rgb(rgb, draws[:, 1:8]), self._jitter_x(x, draws[:, 8:])
         if settings.sensor_drop:
             black = (-self.normalise.rgb_mean / self.normalise.rgb_std)[:, None, None]
             rgb = torch.where(dropping < settings.sensor_drop, black, rgb)
             x = torch.where(dropping >= 1 - settings.sensor_drop, self.dead_x, x)
         rgb, x = (image.contiguous(memory_format=torch.channels_last) for image in (rgb, x))
-        return rgb, x, label
+        return rgb, x
 
     def _jitter_rgb(self, rgb: Tensor, draws: Tensor) -> Tensor:
         """Saturation, brightness, tint and the channels' order are one matrix for each frame."""

@@ -46,7 +46,7 @@ def params(*assignments, experiment="demo_lrfnet"):
         ("data.ignore=[0]", "0 stands both in ids and in ignore"),
         ("data.homography=[[1, 0, 0], [1, 0, 0], [0, 0, 1]]", "must be invertible"),
         ("loss.auxiliary_weight=1", "lrfnet has no such setting"),
-        ("network.contexts=5", "network.contexts: unknown key"),
+        ("network.contexts=5", "network.contexts: lrfnet has no such setting"),
         ("network.backbone=resnet81", "network.backbone: 'resnet81' is not one of timm's ResNets"),
     ],
 )

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 
-from rgbx.data.labels import IGNORE
 from rgbx.data.shards import ShardReader
 from rgbx.data.tensors import Normalise
 from rgbx.evaluation.faults import faulty_pairs
@@ -18,14 +17,13 @@ def normalised(inputs, *pairs):
     )
 
 
-def varied(shards, draws, background=0, **settings):
+def varied(shards, draws, **settings):
     """The first frames of the training split, before and after."""
     reader = ShardReader(shards, "train")
     inputs, frames = reader.manifest.inputs, [reader[i] for i in range(len(draws))]
     rgb, x = normalised(inputs, *(inputs.resample(f.rgb, f.x, 1) for f in frames))
     x[:, :, :5] = 0
-    before = rgb, x, torch.tensor(np.array([frame.label for frame in frames])).long()
-    return before, Variation(TrainSettings(**settings), inputs, background)(*before, draws)
+    return (rgb, x), Variation(TrainSettings(**settings), inputs)(rgb, x, draws)
 
 
 def test_by_default_nothing_changes(scene_shards):
@@ -36,17 +34,17 @@ def test_by_default_nothing_changes(scene_shards):
 @pytest.mark.parametrize("dataset", ["mfnet", "nyuv2"])
 def test_a_dropped_sensor_looks_like_the_fault_that_is_scored(scene_shards, dataset):
     draws = torch.tensor([0.19, 0.81, 0.21, 0.79])[:, None].expand(-1, VARIATION_DRAWS)
-    (rgb, x, _), after = varied(scene_shards[dataset], draws, sensor_drop=0.2)
+    (rgb, x), after = varied(scene_shards[dataset], draws, sensor_drop=0.2)
     reader = ShardReader(scene_shards[dataset], "train")
     inputs = reader.manifest.inputs
     faults = {name: normalised(inputs, pair) for name, *pair in faulty_pairs(reader[0], inputs, 1)}
     rgb[0], x[1] = faults["rgb_black"][0][0], faults["x_dead"][1][0].clamp(min=-4)
-    torch.testing.assert_close(after[:2], (rgb, x))
+    torch.testing.assert_close(after, (rgb, x))
 
 
 def test_jitter_is_a_change_of_saturation_gain_and_order(scene_shards):
-    draws = torch.tensor([[0, 0, 1, 0.25, 0.5, 0.5, 1, 0.99, 0, 1, 0]])
-    (rgb, x, label), after = varied(scene_shards["nyuv2"], draws, jitter=1)
+    draws = torch.tensor([[0, 1, 0.25, 0.5, 0.5, 1, 0.99, 0, 1, 0]])
+    (rgb, x), after = varied(scene_shards["nyuv2"], draws, jitter=1)
     inputs = ShardReader(scene_shards["nyuv2"], "train").manifest.inputs
     colour = (rgb[0].permute(1, 2, 0).numpy() * inputs.rgb_std + inputs.rgb_mean)[..., ::-1]
     grey = colour.mean(-1, keepdims=True)
@@ -54,17 +52,6 @@ def test_jitter_is_a_change_of_saturation_gain_and_order(scene_shards):
     expected = (colour - inputs.rgb_mean) / inputs.rgb_std
     np.testing.assert_allclose(after[0][0].permute(1, 2, 0), expected, atol=1e-4)
     np.testing.assert_allclose(after[1], np.where(x == 0, 0, x * np.exp(0.3) - 0.6), atol=1e-5)
-    assert torch.equal(after[2], label)
-
-
-def test_objects_are_pasted_into_all_three_images(scene_shards):
-    draws = torch.tensor([0.6, 0.4])[:, None].expand(-1, VARIATION_DRAWS)
-    before, after = varied(scene_shards["mfnet"], draws, paste_share=0.5)
-    objects = (before[2][0] != 0) & (before[2][0] != IGNORE)
-    assert objects.any()
-    for old, new in zip(before, after, strict=True):
-        assert torch.equal(new, torch.stack([old[0], torch.where(objects, old[0], old[1])]))
-    assert all(map(torch.equal, *varied(scene_shards["mfnet"], draws, None, paste_share=1)))
 
 
 def test_a_class_of_a_few_pixels_in_one_frame_draws_as_its_weight_says(tmp_path):
