@@ -6,14 +6,12 @@ selected:
 # An experiment is a data set, a model, a recipe (paper, quick or tuned) and overrides.
 # `rgbx settings EXPERIMENT` prints every setting with its value.
 experiments:
-  # The demos are small networks on generated scenes. They download nothing. A few seconds of
-  # training are too short for the recipe's random changes, so those are turned off.
-  demo_lrfnet:
+  demo_lrfnet:  # The demos are small networks on generated scenes. They download nothing.
     data: {dataset: mfnet, scenes: 96}
     model: lrfnet
     recipe: quick
     network: {backbone: test_resnet, pretrained: false, width: 32}
-    train:
+    train:  # too short for the recipe's random changes
       epochs: 8
       batch_size: 8
       learning_rate: 0.005
@@ -28,13 +26,7 @@ experiments:
     model: glpnet
     recipe: quick
     network: {backbone: test_resnet, pretrained: false, width: 32}
-    train:
-      epochs: 8
-      batch_size: 8
-      learning_rate: 0.005
-      backbone_rate_factor: 1
-      jitter: 0
-      sensor_drop: 0
+    train: {epochs: 8, batch_size: 8, learning_rate: 0.005, backbone_rate_factor: 1, sensor_drop: 0}
 
   # The papers' experiments. Put the download at `path`, and add the name to `selected`.
   paper_mfnet:

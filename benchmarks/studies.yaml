@@ -10,7 +10,6 @@ mfnet:
   rows:
     Reference: {evaluate: &faults {robustness_frames: 50}}
     With sensor dropping: {train: {sensor_drop: 0.15}, evaluate: *faults}
-    Without Dice: {loss: {dice: 0}}
     Without jitter: {train: {jitter: 0}}
     Without rare-class crops: {train: {rare_share: 0}}
     Full class weights: {loss: {class_weight_power: 1}}
@@ -26,8 +25,7 @@ nyuv2:
   rows:
     Reference: {evaluate: *faults}
     With sensor dropping: {train: {sensor_drop: 0.15}, evaluate: *faults}
-    Without Dice: {loss: {dice: 0}}
-    Without jitter and rare-class crops: {train: {jitter: 0, rare_share: 0}}
+    With jitter and rare-class crops: {train: {jitter: 1, rare_share: 0.5}}
 nyuv2-lrfnet:
   base:
     data: {dataset: nyuv2}

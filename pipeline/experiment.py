@@ -88,8 +88,7 @@ def resolve(name: str, *given: object) -> Experiment:
     for section, foreign in _foreign_settings(model).items():
         for layer in overrides:
             for key in sorted(foreign & layer[section].keys()):
-                fault = f"{model_name} has no such setting. Remove it."
-                faults.append(f"{where}.{section}.{key}: {fault}")
+                faults.append(f"{where}.{section}.{key}: {model_name} has no such setting.")
                 del layer[section][key]
     dataset = ChainMap(*(layer["data"] for layer in reversed(overrides))).get("dataset")
     on_dataset = recipe.get("datasets", {}).get(str(dataset), {})

@@ -74,10 +74,20 @@ class Params(Schema):
 
 
 def read_params(path: Path) -> Params:
+    return parse_params(_document(path))
+
+
+def read_mlflow_settings(path: Path) -> MlflowSettings:
+    """A fault in an experiment does not stand in the way."""
+    section = mapping(_document(path), "").get("mlflow")
+    return validate(MlflowSettings, mapping(section, "mlflow"), "mlflow")
+
+
+def _document(path: Path) -> object:
     if not path.is_file():
         raise RgbxError(f"{path} does not exist. Run this in a project made by `rgbx init`.")
     try:
-        return parse_params(YAML(typ="safe").load(path))
+        return YAML(typ="safe").load(path)
     except YAMLError as error:
         raise RgbxError(f"{path} is not valid YAML: {error}") from None
 

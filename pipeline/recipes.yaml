@@ -39,7 +39,6 @@ quick:
         weight_decay: 0.02
         warmup: 0.08
         prior_bias: true
-        jitter: 1
         sensor_drop: 0.15
         validations: 4
         compile: false  # it would take longer than the training
@@ -51,8 +50,9 @@ quick:
       zoom: [0.45, 3]
       log_zoom: true
       rare_share: 0.8
+      jitter: 1
     pretrain: {samples: 800, validations: 1}
-    loss: &loss {class_weights: true, class_weight_power: 0.5, dice: 1}
+    loss: &loss {class_weights: true, class_weight_power: 0.5}
     evaluate: &quick_evaluate {robustness_frames: 100}
   glpnet:
     network: {backbone: resnet18.tv_in1k, width: 128, output_stride: 32, multi_grid: [1]}
@@ -63,7 +63,6 @@ quick:
       backbone_rate_factor: 0.08
       short_side: 160
       zoom: [0.85, 1.25]
-      rare_share: 0.5
     loss: *loss
     evaluate: *quick_evaluate
 

@@ -112,7 +112,10 @@ def init_fine_tuning(
             raise RgbxError(f"{start} holds no {WEIGHTS_FILE}. Give a model folder.")
         own = mapping(overrides.get("network"), "network")
         if (model or overrides.get("model") or stored.name) != stored.name or own:
-            raise RgbxError(f"--from decides the model and its network: {stored.name}, as stored.")
+            raise RgbxError(
+                f"--from decides the model ({stored.name}) and its network. "
+                "Leave out --model and --set network.KEY."
+            )
         network = stored.model_settings | {"pretrained": START_FOLDER}
         overrides = overrides | {"network": network}
         names = init_project(folder, data, dataset, stored.name, recipe, overrides)

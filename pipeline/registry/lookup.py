@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mlflow import MlflowClient
 
-from pipeline.params import MlflowSettings, read_params
+from pipeline.params import MlflowSettings, read_mlflow_settings
 from pipeline.project import Project
 from pipeline.registry.versions import Version
 from pipeline.tracking import connect, explained
@@ -47,7 +47,7 @@ def registered(uri: str, settings: MlflowSettings | None = None) -> Iterator[Ver
 
 def _store_for(uri: str) -> MlflowSettings:
     if Project.here().params.is_file():
-        return read_params(Project.here().params).mlflow
+        return read_mlflow_settings(Project.here().params)
     if outside := os.environ.get("MLFLOW_TRACKING_URI"):
         return MlflowSettings.model_construct(tracking_uri=outside)
     raise RgbxError(f"To find {uri}, run this in its project, or set MLFLOW_TRACKING_URI.")

@@ -26,6 +26,8 @@ def load(model: str | os.PathLike[str], device: str = "auto", runtime: str = "tu
     """
     if runtime not in RUNTIMES:
         raise RgbxError(f"{runtime!r} is not a runtime. {suggest(runtime, RUNTIMES)}")
+    if str(model).startswith("models:/"):
+        raise RgbxError(f"{model} is in a registry. Open it with mlflow.pyfunc.load_model.")
     path = Path(model)
     if export := export_at(path):
         if device not in ("auto", "cpu") or runtime != "tuned":

@@ -31,6 +31,12 @@ class Outputs:
             wanted[CONFIDENCE] = self.folder / CONFIDENCE / f"{name}.png"
         return wanted
 
+    def later_frames(self, video: str, length: int) -> list[Path]:
+        """What a longer video of the same name has left."""
+        folders = self.folder / video, self.folder / CONFIDENCE / video
+        files = (path for folder in folders for path in folder.glob("[0-9]" * 6 + ".png"))
+        return sorted(path for path in files if int(path.stem) >= length)
+
     def check_free(self, targets: list[Path], inputs: Iterable[str | Path]) -> None:
         if self.folder.exists() and not self.folder.is_dir():
             raise RgbxError(f"{self.folder} is a file. Give a folder for --out.")

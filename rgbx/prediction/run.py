@@ -42,6 +42,8 @@ class Prediction:
             self.length, names = len(self.frames), [frame.name for frame in self.frames]
         targets = [path for name in names for path in self._files(name).values()]
         self._film = None
+        self._outdated = outputs.later_frames(rgb.stem, self.length) if self._videos else []
+        targets += self._outdated
         if self._videos and outputs.overlay:
             self._film = outputs.folder / OVERLAYS / f"{rgb.stem}.mp4"
             targets.append(self._film)
@@ -67,6 +69,8 @@ class Prediction:
                     rate = self._videos[0].rate
                     append = append or stack.enter_context(writing_video(self._film, rate))
                     append(outcome)
+        for path in self._outdated:
+            path.unlink(missing_ok=True)
         return written
 
     def _files(self, name: str) -> dict[str, Path]:

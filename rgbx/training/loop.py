@@ -167,7 +167,8 @@ class Training:
             for values in (placement, plan.variation_draws[part])
         )
         rgb, x, label = augment(batch, moves, self.crop, self.normalise)
-        return *self._variation(rgb, x, draws), label
+        rgb, x = self._variation(rgb, x, draws)
+        return rgb, x, label
 
     @property
     def _steps_taken(self) -> int:

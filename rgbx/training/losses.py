@@ -10,9 +10,6 @@ from rgbx.models.base import Heads, upsample
 from rgbx.training.settings import LossSettings
 from rgbx.training.surprise import surprises
 
-DICE_STRIDE = 3
-"""Dice is a ratio of areas, for which every third pixel each way is enough."""
-
 MeanWeights = Sequence[Sequence[float | None]]
 """Eq. 5 for each attention map and class; None for a class that has no target."""
 
@@ -47,19 +44,6 @@ def cross_entropy(logits: Tensor, label: Tensor, weights: Tensor, settings: Loss
         )
     pixel_weights = weights[target.flatten(1)] * chosen
     return (surprise * pixel_weights).sum(1) / pixel_weights.sum(1).clamp(min=1e-12)
-
-
-def dice(logits: Tensor, label: Tensor) -> Tensor:
-    """One minus the soft Dice score, averaged over the classes in each image: (N,)."""
-    middle = DICE_STRIDE // 2
-    label = label[:, middle::DICE_STRIDE, middle::DICE_STRIDE]
-    chances = upsample(logits.float(), label.shape[1:]).permute(0, 2, 3, 1).softmax(-1)
-    truth = label[..., None] == torch.arange(logits.shape[1], device=label.device)
-    labelled, overlap = truth.sum((1, 2)), (chances * truth).sum((1, 2))
-    predicted = (chances * (label != IGNORE)[..., None]).sum((1, 2))
-    present = labelled > 0
-    losses = 1 - 2 * overlap / (labelled + predicted).clamp(min=1)
-    return (losses * present).sum(1) / present.sum(1).clamp(min=1)
 
 
 def guidance(attention: Tensor, label: Tensor, means: Tensor) -> Tensor:
@@ -106,8 +90,6 @@ class Criterion(nn.Module):
     def forward(self, heads: Heads, label: Tensor) -> Tensor:
         """`label` is (N, H, W) int64."""
         loss = cross_entropy(heads.logits, label, self.weights, self.settings)
-        if self.settings.dice:
-            loss = loss + self.settings.dice * dice(heads.logits, label)
         for logits in heads.auxiliary_logits:
             auxiliary = cross_entropy(logits, label, self.weights, self.settings)
             loss = loss + self.settings.auxiliary_weight * auxiliary

@@ -103,8 +103,6 @@ class LossSettings(Schema):
     """Weigh each class by 1 / ln(1.02 + its share of the training pixels)."""
     class_weight_power: float = Field(1, gt=0, le=2)
     """The class weights are raised to this power."""
-    dice: float = Field(0, ge=0)
-    """The weight of a Dice loss over the classes in each image."""
     ohem: bool = False
     ohem_threshold: float = Field(0.7, gt=0, le=1)
     """OHEM keeps the pixels whose true class is less probable than this."""

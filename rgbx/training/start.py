@@ -40,6 +40,8 @@ def _take_over(network: FusionNetwork, job: Job, manifest: Manifest) -> None:
     known = [index for index, name in enumerate(classes) if name in config.labels.classes]
     rows = [config.labels.classes.index(classes[index]) for index in known]
     for old, new in zip(trained.classifiers(), network.classifiers(), strict=True):
+        # With the stored model's seed, random rows would echo its classes by their position.
+        new.get_parameter("weight").data.zero_()
         for name, parameter in new.named_parameters():
             parameter.data[known] = old.get_parameter(name).data[rows]
             setattr(old, name, parameter)

@@ -41,7 +41,7 @@ def test_the_papers_optimisers_and_frames_beyond_the_cache(scene_shards, optimiz
 
 
 def test_the_slim_network_with_every_random_change_trains_as_on_the_cpu(scene_shards):
-    settings = job("lrfnet", {"dice": 1}, epochs=3, **VARIED)
+    settings = job("lrfnet", epochs=3, **VARIED)
     settings = settings.model_copy(update={"architecture": architecture("lrfnet", slim=True)})
     on_gpu, on_cpu = (train(settings, scene_shards["mfnet"], device)[2] for device in (GPU, CPU))
     assert on_gpu[-1]["loss"] == pytest.approx(on_cpu[-1]["loss"], rel=0.05)

@@ -35,7 +35,7 @@ def test_both_images_reach_the_logits(model):
 def test_network_and_loss_compile_as_one_graph(model):
     network = architecture(model).build(5, 1, pretrained=False)
     means = [[0.5] * 5] * 2 if MODELS[model].label_guided else None
-    criterion = Criterion(LossSettings(ohem=True, dice=1), [1] * 5, means)
+    criterion = Criterion(LossSettings(ohem=True), [1] * 5, means)
 
     def loss(rgb, x, label):
         return criterion(network.heads(rgb, x), label)

@@ -117,6 +117,11 @@ def test_lossless_videos_give_the_masks_of_their_frames(rig, tmp_path):
         assert [frame.time for frame in overlay.decode(video=0)] == pytest.approx(
             [0, 0.1, 0.2, 0.3]
         )
+    film("rgb.mkv", [frame.rgb for frame in frames[:2]])
+    film("depth.mkv", [frame.x for frame in frames[:2]])
+    (tmp_path / "out/rgb/mine.png").write_text("mine")
+    assert predict("rgb.mkv depth.mkv --out out --overwrite")[0] == 0
+    assert listing(tmp_path / "out/rgb") == ["000000.png", "000001.png", "mine.png"]
 
 
 @pytest.mark.parametrize("rig", ["mfnet"], indirect=True)

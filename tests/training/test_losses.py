@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rgbx.data.labels import IGNORE
 from rgbx.models.base import Heads
-from rgbx.training.losses import Criterion, class_weights, dice, guidance, hard_pixels
+from rgbx.training.losses import Criterion, class_weights, guidance, hard_pixels
 from rgbx.training.settings import LossSettings
 from tests.plain import array, enlarge, softmax
 
@@ -46,25 +46,6 @@ def test_class_weights():
     np.testing.assert_allclose(class_weights(PIXELS), WEIGHTS, rtol=1e-6)
     softened = Criterion(LossSettings(class_weights=True, class_weight_power=0.5), PIXELS)
     np.testing.assert_allclose(softened.weights, np.sqrt(WEIGHTS), rtol=1e-6)
-
-
-def test_dice_averages_over_the_classes_in_each_image():
-    logits, label = torch.randn(3, 5, 2, 3), torch.randint(3, (3, 12, 18))
-    label[0, :5], label[1, label[1] == 2], label[2] = IGNORE, 0, IGNORE
-    expected = []
-    for own, truth in zip(array(logits)[:2], label.numpy()[:2, 1::3, 1::3], strict=True):
-        chances = np.exp(enlarge(own, (12, 18))[:, 1::3, 1::3])
-        chances, truth = (chances / chances.sum(0))[:, truth != IGNORE], truth[truth != IGNORE]
-        scores = [
-            2 * chances[c, truth == c].sum() / (chances[c].sum() + (truth == c).sum())
-            for c in set(truth)
-        ]
-        expected.append(1 - np.mean(scores))
-    np.testing.assert_allclose(dice(logits, label), [*expected, 0], atol=1e-5)
-    with_dice, without = (
-        Criterion(LossSettings(dice=weight), [1] * 5)(Heads(logits), label) for weight in (2, 0)
-    )
-    torch.testing.assert_close(with_dice - without, 2 * dice(logits, label))
 
 
 @given(threshold=st.floats(0.01, 1), share=st.floats(0.01, 1), confidence=st.floats(0.01, 5))

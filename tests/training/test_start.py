@@ -22,7 +22,7 @@ def test_all_is_taken_over_but_the_rows_of_new_classes(folders, scene_shards, mo
     pair = torch.randn(1, 3, 48, 64), torch.randn(1, 1, 48, 64)
     found, stored = network(*pair), load_model(folders / dataset)[1](*pair)
     torch.testing.assert_close(found[:, [0, 2]], stored[:, [3, 1]])
-    assert (found[:, 1:2] - stored).abs().amax((2, 3)).min() > 0.01
+    assert found[:, 1].std() < 1e-6
 
 
 def test_the_training_goes_on_from_the_stored_model(folders, scene_shards):
