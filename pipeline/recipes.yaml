@@ -42,7 +42,7 @@ quick:
         sensor_drop: 0.15
         validations: 4
         compile: false  # it would take longer than the training
-      samples: 20000
+      samples: 24000
       learning_rate: 1e-3
       backbone_rate_factor: 0.15
       short_side: 360
