@@ -6,15 +6,11 @@ import re
 import sys
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pipeline.commands import AddCommand, add_set_option, positive
 from pipeline.project import Project
 from pipeline.registry.fetch import fetched_model
 from rgbx.errors import RgbxError
-
-if TYPE_CHECKING:
-    pass
 
 FRAMES_WORTH_COMPILING = 2000
 """On a GPU. Fewer are done before the tuned path would have started."""
