@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 
 from benchmarks.recipe import add_options, compare, shards_of, trained
-from pipeline.experiment import resolve
-from rgbx.data.labels import IGNORE
 from rgbx.data.shards import ShardReader
+from rgbx.experiments.experiment import resolve
+from rgbx.frames.labels import IGNORE
 
 OWN_FRAMES = 200
 GROUPS = {

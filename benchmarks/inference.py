@@ -5,9 +5,9 @@ The weights are random and the frames generated. It needs neither Ray nor the ne
 
 import time
 
+from rgbx.base.hardware import choose_device
 from rgbx.bench.compare import compare, hardware, table
-from rgbx.bench.subject import Subject
-from rgbx.hardware import choose_device
+from rgbx.bench.workload import Workload
 
 CASES = (("lrfnet", (480, 640)), ("glpnet", (480, 640)), ("lrfnet", (640, 1280)))
 SECONDS = {"cpu": 60, "cuda": 8}
@@ -17,9 +17,9 @@ def main() -> None:
     device = choose_device("auto")
     print(hardware(device))
     for number, (model, size) in enumerate(CASES):
-        started, subject = time.monotonic(), Subject.untrained(model)
+        started, workload = time.monotonic(), Workload.untrained(model)
         # Compiling every case twice would not fit into eight minutes.
-        rows = compare(subject, subject.scene(size), device, SECONDS[device.type], number == 0)
+        rows = compare(workload, workload.scene(size), device, SECONDS[device.type], number == 0)
         title = f"{model}, {size[0]}x{size[1]}, measured in {time.monotonic() - started:.0f} s"
         print(f"\n{title}\n\n{table(rows)}", flush=True)
 

@@ -10,9 +10,9 @@ from PIL import Image
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from rgbx.data.labels import IGNORE
-from rgbx.models.base import Heads, upsample
-from rgbx.parallel import usable_cores
+from rgbx.base.parallel import usable_cores
+from rgbx.frames.labels import IGNORE
+from rgbx.models.network import Heads, upsample
 from rgbx.training.job import Job
 from rgbx.training.optimizers import build_optimizer
 

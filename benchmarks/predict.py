@@ -12,16 +12,16 @@ from pathlib import Path
 import psutil
 
 import rgbx
+from rgbx.base.parallel import processor
 from rgbx.inference.segmenter import read_pair
-from rgbx.parallel import processor
 from rgbx.prediction.outputs import Outputs
 from rgbx.prediction.run import Prediction
-from rgbx.prediction.sources import Frame, find_images
+from rgbx.prediction.sources import InputPair, find_images
 
 ARRAYS = 50
 
 
-def linked(frames: list[Frame], count: int, folder: Path) -> tuple[Path, Path | None]:
+def linked(frames: list[InputPair], count: int, folder: Path) -> tuple[Path, Path | None]:
     for number, frame in zip(range(count), itertools.cycle(frames)):
         for role, file in (("rgb", frame.rgb), ("x", frame.x)):
             if file:

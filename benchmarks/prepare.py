@@ -18,16 +18,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from rgbx.data.discover import discover
-from rgbx.data.files import File
+from rgbx.base.parallel import processor
 from rgbx.data.prepare import prepare
-from rgbx.data.raw import Source
+from rgbx.data.readers.catalogue import read_dataset
 from rgbx.data.settings import DataSettings
-from rgbx.parallel import processor
+from rgbx.frames.files import File, Source
 
 
 def sources(raw: Path, dataset: str) -> Iterator[list[Source]]:
-    for frames in discover(raw, DataSettings(path=str(raw), dataset=dataset)).splits.values():
+    for frames in read_dataset(raw, DataSettings(path=str(raw), dataset=dataset)).splits.values():
         yield from ([source for source in frame[1:] if source] for frame in frames)
 
 

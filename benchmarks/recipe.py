@@ -16,17 +16,18 @@ from typing import Any
 import torch
 from ruamel.yaml import YAML
 
-from pipeline.code import digest, source_digest
-from pipeline.experiment import Experiment, resolve
-from pipeline.grids import as_markdown
+from rgbx.base.digests import digest
+from rgbx.base.hardware import choose_device
+from rgbx.base.parallel import usable_cores
+from rgbx.base.tables import as_markdown
 from rgbx.data.prepare import prepare
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.evaluate import evaluate
-from rgbx.hardware import choose_device
-from rgbx.inference.eager import EagerSegmenter
-from rgbx.inference.stored import save_model
+from rgbx.experiments.experiment import Experiment, resolve
+from rgbx.experiments.source import source_digest
+from rgbx.inference.backends.eager import EagerSegmenter
 from rgbx.models.catalogue import MODELS
-from rgbx.parallel import usable_cores
+from rgbx.models.folder import save_model
 from rgbx.training.job import Job
 from rgbx.training.loop import Training
 

@@ -18,8 +18,8 @@ import torch
 
 from benchmarks.plain_training import PlainTraining
 from benchmarks.training_case import CLASSES, prepared, write_frames, written
+from rgbx.base.hardware import choose_device, choose_precision
 from rgbx.bench.compare import hardware
-from rgbx.hardware import choose_device, choose_precision
 from rgbx.training.job import Job
 from rgbx.training.loop import Training
 

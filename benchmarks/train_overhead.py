@@ -12,13 +12,13 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from pipeline.orders import plan_training
-from pipeline.params import read_params
-from pipeline.project import Project
-from pipeline.record import RunRecord
+from pipeline.config.params import read_params
+from pipeline.project.paths import Project
 from pipeline.stages import Stage
+from pipeline.stages.plan import plan_training
+from pipeline.tracking.record import RunRecord
+from rgbx.base.hardware import choose_device
 from rgbx.bench.compare import hardware
-from rgbx.hardware import choose_device
 from rgbx.training.job import AttentionMeans, Job
 from rgbx.training.loop import Training
 

@@ -14,8 +14,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.training_case import CLASSES, prepared, write_frames, written
+from rgbx.base.hardware import choose_device
 from rgbx.bench.compare import hardware
-from rgbx.hardware import choose_device
 from rgbx.training.job import Job
 from rgbx.training.loop import Training
 

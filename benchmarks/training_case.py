@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from benchmarks.plain_training import FOLDERS
-from pipeline.experiment import resolve
 from rgbx.data.prepare import prepare
 from rgbx.data.scenes import draw_scene
+from rgbx.experiments.experiment import resolve
 from rgbx.training.job import Job
 
 HEIGHT, WIDTH = 480, 640

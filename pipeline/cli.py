@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import rgbx
 from pipeline.commands import Command, data, evidence, inference, project, registry, sweep
-from pipeline.lifetime import stop_as_on_ctrl_c
+from pipeline.project.signals import stop_as_on_ctrl_c
 
 INTERRUPTED = 130
 

@@ -4,13 +4,13 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rgbx.errors import RgbxError
+from rgbx.base.errors import RgbxError
 
 if TYPE_CHECKING:
-    from rgbx.inference.runtimes import load
+    from rgbx.inference.loading import load
     from rgbx.inference.segmenter import Segmenter
-    from rgbx.models.glpnet import GLPNet
-    from rgbx.models.lrfnet import LRFNet
+    from rgbx.models.glpnet.network import GLPNet
+    from rgbx.models.lrfnet.network import LRFNet
 
 __version__ = "0.3.0"
 __all__ = ["GLPNet", "LRFNet", "RgbxError", "Segmenter", "load"]
@@ -20,10 +20,10 @@ os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", ORT_DISABLE_TELEMETRY="1")
 
 # Imported on first use, because torch takes seconds and most commands never need it.
 _HOMES = {
-    "GLPNet": "rgbx.models.glpnet",
-    "LRFNet": "rgbx.models.lrfnet",
+    "GLPNet": "rgbx.models.glpnet.network",
+    "LRFNet": "rgbx.models.lrfnet.network",
     "Segmenter": "rgbx.inference.segmenter",
-    "load": "rgbx.inference.runtimes",
+    "load": "rgbx.inference.loading",
 }
 
 

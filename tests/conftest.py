@@ -5,7 +5,7 @@ from hypothesis import settings
 from rgbx.data.prepare import prepare
 from rgbx.data.scenes import write_scenes
 from rgbx.data.settings import DataSettings
-from rgbx.inference.stored import save_model
+from rgbx.models.folder import save_model
 from tests.tiny import job, train
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)

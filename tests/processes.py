@@ -5,10 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+CHECKOUT = Path(__file__).parents[1]
+
 
 def in_processes(function, places, *paths):
     """Call `function(rank, workers, *paths)` for each place, such as "02", all at once."""
-    module = ".".join(Path(function.__code__.co_filename).with_suffix("").parts[-3:])
+    module = ".".join(
+        Path(function.__code__.co_filename).relative_to(CHECKOUT).with_suffix("").parts
+    )
     script = (
         f"import sys, pathlib; from {module} import {function.__name__} as f;"
         "f(*map(int, sys.argv[1:3]), *map(pathlib.Path, sys.argv[3:]))"
@@ -18,7 +22,7 @@ def in_processes(function, places, *paths):
         subprocess.Popen(
             [sys.executable, "-c", script, *place, *paths],
             env=environment,
-            cwd=Path(__file__).parents[1],
+            cwd=CHECKOUT,
         )
         for place in places
     ]

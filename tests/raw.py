@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from rgbx.data.infer import infer_settings
+from rgbx.base.errors import DataError
+from rgbx.data.detection.settings import detect_settings
 from rgbx.data.prepare import prepare
-from rgbx.data.raw import DataError
 from rgbx.data.settings import DataSettings
 from rgbx.data.shards import ShardReader
 
@@ -57,7 +57,7 @@ def write_own(root, names=("a", "b", "c"), x_folder="thermal", x_dtype=np.uint8)
 
 def settings_for(root, **given):
     written = {"path": str(root), "val_fraction": 0, **given}
-    return DataSettings(**written | infer_settings(root, DataSettings(**written)))
+    return DataSettings(**written | detect_settings(root, DataSettings(**written)))
 
 
 def prepared(root, **given):

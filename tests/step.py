@@ -7,13 +7,13 @@ import torch
 from torch.nn.utils import parameters_to_vector
 
 from benchmarks.plain_training import plain_loss
-from rgbx.data.labels import IGNORE
+from rgbx.data.batches import WorkingFrames
 from rgbx.data.shards import ShardReader
-from rgbx.data.tensors import Normalise
-from rgbx.inference.stored import load_model
-from rgbx.training.frames import WorkingFrames
+from rgbx.frames.labels import IGNORE
+from rgbx.frames.tensors import Normalise
+from rgbx.models.folder import load_model
 from rgbx.training.losses import Criterion
-from rgbx.training.step import TrainingStep
+from rgbx.training.step import OptimizerStep
 from tests.tiny import CPU, job
 
 TOLERANCES = {"float32": (1e-5, 1e-4), "bfloat16": (0.005, 0.08)}
@@ -37,7 +37,7 @@ def assert_step_is_the_plain_one(folders, scene_shards, model, device, precision
     heads = plain.train().heads(*(image.contiguous() for image in inputs))
     expected = plain_loss(settings, heads, label, criterion.weights)
     gradients = torch.autograd.grad(expected, list(plain.parameters()))
-    step = TrainingStep(tuned, criterion, settings.train, device)
+    step = OptimizerStep(tuned, criterion, settings.train, device)
     found = step(*(tensor.to(device) for tensor in (*inputs, label)), rate=1)
 
     # At a rate of 1, SGD's first step is the gradient.

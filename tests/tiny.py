@@ -26,10 +26,10 @@ def job(model, loss=None, mean_weights=None, **train):
     )
 
 
-def train(job, shards, device=CPU, shelf=None):
+def train(job, shards, device=CPU, store=None):
     """Return the model's configuration, its network, and a point of the curves for each epoch."""
     reports = []
-    config, network = Training(job, shards, device).run(reports.append, shelf)
+    config, network = Training(job, shards, device).run(reports.append, store)
     return config, network, [report.measures for report in reports if report.measures]
 
 
@@ -37,12 +37,12 @@ def same_weights(first, second):
     return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
 
 
-class MemoryShelf:
+class MemoryStore:
     def __init__(self, files=()):
         self.files, self.written = dict(files), []
 
     def as_after(self, writes):
-        return MemoryShelf(self.written[:writes][-2:])
+        return MemoryStore(self.written[:writes][-2:])
 
     def names(self):
         return list(self.files)

@@ -10,15 +10,15 @@ from ray.core.generated import autoscaler_pb2
 from ray.experimental.internal_kv import internal_kv_get_gcs_client
 from ray.util.placement_group import PlacementGroup, placement_group, remove_placement_group
 
-from pipeline.cluster.settings import ClusterSettings
-from rgbx.errors import RgbxError
+from pipeline.config.cluster import ClusterSettings
+from rgbx.base.errors import RgbxError
 
 MOST_CPUS_FOR_A_GPU = 8
 LEAST_WAIT_SECONDS = 5
 SECONDS_BETWEEN_NOTES = 30
 
 
-class Demand(NamedTuple):
+class WorkerResources(NamedTuple):
     workers: int
     cpus: int
     gpus: float
@@ -39,30 +39,32 @@ class Demand(NamedTuple):
         return f"{self.workers} worker(s) with {self.cpus} CPU(s){gpus} each"
 
 
-def plan_demand(settings: ClusterSettings, workers: int, device: str, jobs: int = 1) -> Demand:
+def plan_resources(
+    settings: ClusterSettings, workers: int, device: str, jobs: int = 1
+) -> WorkerResources:
     """For one of `jobs` that run side by side. Refuses what a cluster of fixed size cannot give."""
-    demand = Demand(workers, settings.cpus_per_worker or 1, _gpus(settings, device))
-    if 0 < demand.gpus < 1 and workers > 1:
+    resources = WorkerResources(workers, settings.cpus_per_worker or 1, _gpus(settings, device))
+    if 0 < resources.gpus < 1 and workers > 1:
         raise RgbxError(
             "The workers of one training cannot share a GPU. Set cluster.gpus_per_worker to 1."
         )
-    if demand.places() < workers and not may_grow(settings):
+    if resources.places() < workers and not may_grow(settings):
         nodes = "; ".join(map(_amounts, _nodes()))
         where = "The cluster's nodes have" if settings.address else "This machine has"
         raise RgbxError(
-            f"{demand} can never be had. {where} {nodes}. Change train.workers, train.device or "
+            f"{resources} can never be had. {where} {nodes}. Change train.workers, train.device or "
             "the cluster section."
             + " If nodes can be added, set cluster.autoscaling."
             * bool(settings.address)
         )
     if not settings.cpus_per_worker:
         # A GPU's worker leaves the CPUs of the other GPUs alone.
-        needed = max(workers * jobs, demand.places() if demand.gpus else 0)
-        while demand._replace(cpus=demand.cpus + 1).places() >= needed:
-            demand = demand._replace(cpus=demand.cpus + 1)
-        if demand.gpus:
-            demand = demand._replace(cpus=min(demand.cpus, MOST_CPUS_FOR_A_GPU))
-    return demand
+        needed = max(workers * jobs, resources.places() if resources.gpus else 0)
+        while resources._replace(cpus=resources.cpus + 1).places() >= needed:
+            resources = resources._replace(cpus=resources.cpus + 1)
+        if resources.gpus:
+            resources = resources._replace(cpus=min(resources.cpus, MOST_CPUS_FOR_A_GPU))
+    return resources
 
 
 def may_grow(settings: ClusterSettings) -> bool:
@@ -71,27 +73,27 @@ def may_grow(settings: ClusterSettings) -> bool:
     return _autoscaled() if settings.autoscaling is None else settings.autoscaling
 
 
-def jobs_that_fit(demand: Demand) -> int:
-    return max(1, demand.places() // demand.workers)
+def jobs_that_fit(resources: WorkerResources) -> int:
+    return max(1, resources.places() // resources.workers)
 
 
 @contextmanager
 def reserved(
-    demand: Demand, settings: ClusterSettings, note: Callable[[str], None]
+    resources: WorkerResources, settings: ClusterSettings, note: Callable[[str], None]
 ) -> Iterator[PlacementGroup]:
     """The request is also what makes an autoscaler add nodes."""
-    group = placement_group([demand.bundle] * demand.workers)
+    group = placement_group([resources.bundle] * resources.workers)
     try:
         limit = max(60 * settings.wait_minutes, LEAST_WAIT_SECONDS)
         started, noted = time.monotonic(), 0
         while not group.wait(1):
             waited = time.monotonic() - started
-            free, scarce = ray.available_resources(), "GPU" if demand.gpus else "CPU"
+            free, scarce = ray.available_resources(), "GPU" if resources.gpus else "CPU"
             # An autoscaler also calls infeasible what merely has to wait for other jobs.
             idle = free.get(scarce, 0) == ray.cluster_resources().get(scarce, 0)
             if idle and _autoscaled() and _infeasible(group):
-                raise RgbxError(f"The cluster's autoscaler can never supply {demand}.")
-            state = f"{demand}; free: {_amounts(free)}"
+                raise RgbxError(f"The cluster's autoscaler can never supply {resources}.")
+            state = f"{resources}; free: {_amounts(free)}"
             if waited > limit:
                 raise RgbxError(
                     f"Waited {waited:.0f} s in vain for {state}. See cluster.wait_minutes."

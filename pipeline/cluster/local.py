@@ -15,7 +15,7 @@ import ray
 from filelock import FileLock
 from ray._private.utils import get_num_cpus
 
-from rgbx.parallel import usable_cores
+from rgbx.base.parallel import usable_cores
 
 OBJECT_STORE_BYTES = 128 * 2**20
 """Frames never pass through Ray's object store."""

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import ray
 
-from pipeline.cluster.storage import Folder
-from rgbx.errors import RgbxError
+from pipeline.cluster.storage import StorageFolder
+from rgbx.base.errors import RgbxError
 
 if TYPE_CHECKING:
     import torch
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def worker_device(wanted: str, threads: int) -> "torch.device":
     import torch
 
-    from rgbx.hardware import choose_device
+    from rgbx.base.hardware import choose_device
 
     torch.set_num_threads(threads)
     gpus = ray.get_gpu_ids()
@@ -29,7 +29,7 @@ def worker_device(wanted: str, threads: int) -> "torch.device":
     return torch.device("cuda", index)
 
 
-def fetched(folder: Folder) -> Path:
+def fetched(folder: StorageFolder) -> Path:
     if not folder.names():
         raise RgbxError(
             f"A worker on {socket.gethostname()} finds nothing in {folder.uri}. "

@@ -13,14 +13,14 @@ from ray._private import ray_constants, services, worker
 
 from pipeline import SWITCHES
 from pipeline.cluster.local import local_ray
-from pipeline.cluster.settings import ClusterSettings
-from pipeline.cluster.storage import Folder
-from pipeline.code import PACKAGES, digest
-from pipeline.lifetime import stop_as_on_ctrl_c
-from pipeline.project import Project
+from pipeline.cluster.storage import StorageFolder
+from pipeline.config.cluster import ClusterSettings
+from pipeline.project.paths import Project
+from pipeline.project.signals import stop_as_on_ctrl_c
+from rgbx.base.digests import digest, file_digest
+from rgbx.base.errors import RgbxError
 from rgbx.data.manifest import MANIFEST_FILE
-from rgbx.errors import RgbxError
-from rgbx.folders import file_digest
+from rgbx.experiments.source import PACKAGES
 
 CONNECT_SECONDS = 5
 
@@ -40,19 +40,19 @@ def connected(settings: ClusterSettings) -> Iterator[None]:
         raise RgbxError(f"Ray failed: {last_line(error)}") from None
 
 
-def storage(settings: ClusterSettings) -> Folder:
+def storage(settings: ClusterSettings) -> StorageFolder:
     """As it is written, so that a record of it still holds in a moved or copied project."""
-    return Folder(settings.storage or ".rgbx/storage", settings.storage_endpoint)
+    return StorageFolder(settings.storage or ".rgbx/storage", settings.storage_endpoint)
 
 
 def shared(
     project: Project, settings: ClusterSettings, source: Path, key: str, only: str | None = None
-) -> Folder:
+) -> StorageFolder:
     """The folder `source`, or `only` one file of it, where workers can read it.
 
     `key` stands for the content, so that it is uploaded once.
     """
-    local = Folder(str(source.absolute()))
+    local = StorageFolder(str(source.absolute()))
     if not settings.address:
         return local
     target = storage(settings).located(project) / key
@@ -63,7 +63,7 @@ def shared(
     return target
 
 
-def shared_shards(project: Project, settings: ClusterSettings, shards: Path) -> Folder:
+def shared_shards(project: Project, settings: ClusterSettings, shards: Path) -> StorageFolder:
     return shared(
         project, settings, shards, f"shards/{digest(file_digest(shards / MANIFEST_FILE))}"
     )

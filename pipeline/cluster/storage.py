@@ -15,8 +15,8 @@ from typing import IO
 from filelock import FileLock
 from pyarrow import fs
 
-from pipeline.code import digest
-from pipeline.project import Project
+from pipeline.project.paths import Project
+from rgbx.base.digests import digest
 
 S3 = "s3://"
 PARTIAL = ".partial-"
@@ -25,17 +25,17 @@ CACHE_SECONDS = 14 * 24 * 3600
 
 
 @dataclass(frozen=True)
-class Folder:
+class StorageFolder:
     """Its files appear whole or not at all. It holds no credentials, so it can travel."""
 
     uri: str
     endpoint: str | None = None
 
-    def __truediv__(self, name: str) -> "Folder":
+    def __truediv__(self, name: str) -> "StorageFolder":
         return replace(self, uri=f"{self.uri.rstrip('/')}/{name}")
 
-    def located(self, project: Project) -> "Folder":
-        return self if self.uri.startswith(S3) else Folder(str(project.locate(self.uri)))
+    def located(self, project: Project) -> "StorageFolder":
+        return self if self.uri.startswith(S3) else StorageFolder(str(project.locate(self.uri)))
 
     def names(self) -> list[str]:
         found = self._system.get_file_info(fs.FileSelector(self._path, allow_not_found=True))
@@ -56,7 +56,7 @@ class Folder:
         with suppress(FileNotFoundError):
             self._system.delete_dir(self._path)
 
-    def copy_to(self, target: "Folder", names: Iterable[str] | None = None) -> None:
+    def copy_to(self, target: "StorageFolder", names: Iterable[str] | None = None) -> None:
         """Those of its files that `target` lacks."""
         present = target.names()
         for name in self.names() if names is None else names:
@@ -76,7 +76,7 @@ class Folder:
             for other in cache.iterdir():
                 if other.is_dir() and time.time() - other.stat().st_mtime > CACHE_SECONDS:
                     shutil.rmtree(other)
-            self.copy_to(Folder(str(copy)))
+            self.copy_to(StorageFolder(str(copy)))
         return copy
 
     def _put(self, name: str, source: IO[bytes]) -> None:

@@ -6,44 +6,45 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import ray
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from pipeline.cluster.capacity import Demand, reserved
+from pipeline.cluster.capacity import WorkerResources, reserved
 from pipeline.cluster.node import fetched, worker_device
-from pipeline.cluster.settings import ClusterSettings
-from pipeline.cluster.storage import Folder
-from rgbx.errors import RgbxError
+from pipeline.cluster.storage import StorageFolder
+from pipeline.config.cluster import ClusterSettings
+from rgbx.base.errors import RgbxError
 
 if TYPE_CHECKING:
     from rgbx.data.shards import ShardReader
-    from rgbx.inference.eager import EagerSegmenter
+    from rgbx.inference.backends.eager import EagerSegmenter
 
 Measure = Callable[["EagerSegmenter", "ShardReader", range], Any]
 """Given a model, a split, and this worker's positions in it."""
 
 
-class Subject(NamedTuple):
-    model: Folder
-    shards: Folder
+class RemoteModel(NamedTuple):
+    model: StorageFolder
+    shards: StorageFolder
     device: str
 
 
 def measure_on_workers(
     measure: Measure,
-    subject: Subject,
+    subject: RemoteModel,
     split: str,
-    demand: Demand,
+    resources: WorkerResources,
     settings: ClusterSettings,
     note: Callable[[str], None],
 ) -> list[Any]:
     """One result for each worker. Together they have seen each frame once."""
-    with reserved(demand, settings, note) as group:
+    with reserved(resources, settings, note) as group:
         task = ray.remote(_measure).options(
-            num_cpus=demand.cpus,
-            num_gpus=demand.gpus,
+            num_cpus=resources.cpus,
+            num_gpus=resources.gpus,
             max_retries=settings.retries,
             scheduling_strategy=PlacementGroupSchedulingStrategy(group),
         )
         results = [
-            task.remote(measure, subject, split, demand, rank) for rank in range(demand.workers)
+            task.remote(measure, subject, split, resources, rank)
+            for rank in range(resources.workers)
         ]
         waited = 0.0
         while ray.wait(results, num_returns=len(results), timeout=5)[1]:
@@ -58,10 +59,14 @@ def measure_on_workers(
             raise error.cause if isinstance(error.cause, RgbxError) else error from None
 
 
-def _measure(measure: Measure, subject: Subject, split: str, demand: Demand, rank: int) -> Any:
+def _measure(
+    measure: Measure, subject: RemoteModel, split: str, resources: WorkerResources, rank: int
+) -> Any:
     from rgbx.data.shards import ShardReader
-    from rgbx.inference.eager import load_eager
+    from rgbx.inference.backends.eager import load_eager
 
-    segmenter = load_eager(fetched(subject.model), str(worker_device(subject.device, demand.cpus)))
+    segmenter = load_eager(
+        fetched(subject.model), str(worker_device(subject.device, resources.cpus))
+    )
     frames = ShardReader(fetched(subject.shards), split)
-    return measure(segmenter, frames, range(rank, len(frames), demand.workers))
+    return measure(segmenter, frames, range(rank, len(frames), resources.workers))

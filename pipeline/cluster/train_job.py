@@ -21,12 +21,12 @@ from ray.train.v2._internal.execution.callback import WorkerGroupCallback
 from ray.train.v2.api.config import FailureConfig, RunConfig
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
-from pipeline.cluster.capacity import Demand, release, reserved
+from pipeline.cluster.capacity import WorkerResources, release, reserved
 from pipeline.cluster.mailbox import Mailbox
 from pipeline.cluster.session import last_line
-from pipeline.cluster.settings import ClusterSettings
-from pipeline.cluster.worker import HISTORY_FILE, Order, work
-from rgbx.errors import RgbxError
+from pipeline.cluster.worker import HISTORY_FILE, RemoteJob, work
+from pipeline.config.cluster import ClusterSettings
+from rgbx.base.errors import RgbxError
 from rgbx.training.job import Progress
 from rgbx.training.memory import ONE_HEAP
 
@@ -62,7 +62,7 @@ class _Trainer(DataParallelTrainer):
         return [_NoDatasets(), *(c for c in callbacks if not isinstance(c, unwanted))]
 
 
-def finished_history(order: Order) -> list[dict[str, float]] | None:
+def finished_history(order: RemoteJob) -> list[dict[str, float]] | None:
     """The curves, once the model is whole in `order.model`."""
     if HISTORY_FILE not in order.folder.names():
         return None
@@ -70,8 +70,8 @@ def finished_history(order: Order) -> list[dict[str, float]] | None:
 
 
 def train(
-    order: Order,
-    demand: Demand,
+    order: RemoteJob,
+    resources: WorkerResources,
     settings: ClusterSettings,
     report: Callable[[Progress], None],
     on_reserved: Callable[[str], None] = lambda _: None,
@@ -89,10 +89,10 @@ def train(
         report(news)
 
     while (history := finished_history(order)) is None:
-        with reserved(demand, settings, note):
+        with reserved(resources, settings, note):
             pass  # Ray Train's own wait is silent and has no end
         try:
-            _attempt(order, demand, settings, relay, on_reserved)
+            _attempt(order, resources, settings, relay, on_reserved)
             if finished_history(order) is None:
                 raise RgbxError(
                     f"What the workers wrote to {order.folder.uri} is not there on this machine."
@@ -112,8 +112,8 @@ def train(
 
 
 def _attempt(
-    order: Order,
-    demand: Demand,
+    order: RemoteJob,
+    resources: WorkerResources,
     settings: ClusterSettings,
     report: Callable[[Progress], None],
     on_reserved: Callable[[str], None],
@@ -122,19 +122,19 @@ def _attempt(
     mailbox = copy.copy(sender)
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        meeting_file = None if settings.address else f"{scratch}/rendezvous"
+        rendezvous_file = None if settings.address else f"{scratch}/rendezvous"
         trainer = _Trainer(
-            lambda: work(order, demand.cpus, meeting_file, sender),
+            lambda: work(order, resources.cpus, rendezvous_file, sender),
             backend_config=_OwnRendezvous(),
             scaling_config=ray.train.ScalingConfig(
-                num_workers=demand.workers,
-                use_gpu=demand.gpus > 0,
-                resources_per_worker=demand.bundle,
+                num_workers=resources.workers,
+                use_gpu=resources.gpus > 0,
+                resources_per_worker=resources.bundle,
             ),
             run_config=RunConfig(  # type: ignore[arg-type]
                 name="training",
                 storage_path=scratch,
-                worker_runtime_env={} if demand.gpus else {"env_vars": ONE_HEAP},
+                worker_runtime_env={} if resources.gpus else {"env_vars": ONE_HEAP},
                 failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
             ),
         )

@@ -13,8 +13,8 @@ import ray.train
 
 from pipeline.cluster.mailbox import Mailbox
 from pipeline.cluster.node import fetched, worker_device
-from pipeline.cluster.storage import PARTIAL, Folder
-from rgbx.errors import RgbxError
+from pipeline.cluster.storage import PARTIAL, StorageFolder
+from rgbx.base.errors import RgbxError
 from rgbx.training.job import Job
 
 if TYPE_CHECKING:
@@ -23,31 +23,31 @@ if TYPE_CHECKING:
 HISTORY_FILE = "history.json"
 
 
-class Order(NamedTuple):
+class RemoteJob(NamedTuple):
     """One training, with nothing that points to the driver's own disk unless Ray is local."""
 
     job: Job
-    shards: Folder
-    weights: Folder | None
+    shards: StorageFolder
+    weights: StorageFolder | None
     """`job.pretrained` is a path in it: a file, or the folder itself."""
-    folder: Folder
+    folder: StorageFolder
     """For checkpoints, then the model, and last of all the history."""
 
     @property
-    def model(self) -> Folder:
+    def model(self) -> StorageFolder:
         return self.folder / "model"
 
 
-def work(order: Order, threads: int, meeting_file: str | None, mailbox: Mailbox) -> None:
+def work(order: RemoteJob, threads: int, rendezvous_file: str | None, mailbox: Mailbox) -> None:
     first = ray.train.get_context().get_world_rank() == 0
     if first and (group := ray.util.get_current_placement_group()):
         mailbox.put(group.id.hex())
     import torch
 
-    from rgbx.inference.stored import save_model
+    from rgbx.models.folder import save_model
     from rgbx.training.loop import Training
 
-    job, shelf = order.job, order.folder / "checkpoints"
+    job, store = order.job, order.folder / "checkpoints"
     device = worker_device(job.train.device, threads)
     try:
         if order.weights:
@@ -55,20 +55,20 @@ def work(order: Order, threads: int, meeting_file: str | None, mailbox: Mailbox)
             job = job.model_copy(update={"pretrained": str(weights)})
         shards = fetched(order.shards)
         if first:
-            shelf.write(PARTIAL, b"")  # to fail now, and not when the model is to be written
-            for name in shelf.names():
+            store.write(PARTIAL, b"")  # to fail now, and not when the model is to be written
+            for name in store.names():
                 if name.startswith(PARTIAL):
-                    shelf.remove(name)
-        _meet(device, meeting_file)
+                    store.remove(name)
+        _rendezvous(device, rendezvous_file)
         training = Training(job, shards, device)
-        model = training.run(mailbox.put if first else lambda _: None, shelf)
+        model = training.run(mailbox.put if first else lambda _: None, store)
         if first:
             with tempfile.TemporaryDirectory() as folder:
                 save_model(Path(folder), *model)
                 order.model.delete()
-                Folder(folder).copy_to(order.model)
+                StorageFolder(folder).copy_to(order.model)
             order.folder.write(HISTORY_FILE, json.dumps(training.history).encode())
-            shelf.delete()
+            store.delete()
     except torch.OutOfMemoryError:
         raise RgbxError(
             "The GPU ran out of memory. Lower train.batch_size or train.short_side."
@@ -80,7 +80,7 @@ def work(order: Order, threads: int, meeting_file: str | None, mailbox: Mailbox)
         ) from None
 
 
-def _meet(device: "torch.device", meeting_file: str | None) -> None:
+def _rendezvous(device: "torch.device", rendezvous_file: str | None) -> None:
     """Form the process group: through a file on one machine, else a port of the first worker."""
     import torch.distributed as distributed
     from ray.train.collective import broadcast_from_rank_zero
@@ -95,8 +95,8 @@ def _meet(device: "torch.device", meeting_file: str | None) -> None:
         if any(address.address == host for address in addresses):
             os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
     store: distributed.Store
-    if meeting_file:
-        store = distributed.FileStore(meeting_file, workers)
+    if rendezvous_file:
+        store = distributed.FileStore(rendezvous_file, workers)
     elif rank == 0:
         listener = socket.create_server(
             (host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET

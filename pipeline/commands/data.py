@@ -33,7 +33,7 @@ def add_commands(command: AddCommand) -> None:
 
 def _check(options: argparse.Namespace) -> int:
     """Read a data set whole, list every problem, and draw a contact sheet."""
-    from pipeline.check import run_check
+    from pipeline.commands.check import run_check
 
     return run_check(
         options.path, options.experiment, options.dataset, options.set, options.sheet, options.json

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from pipeline.commands import AddCommand, add_dataset_option, add_set_option, positive
-from pipeline.project import Project
-from rgbx.errors import RgbxError, suggest
+from pipeline.project.paths import Project
+from rgbx.base.errors import RgbxError, suggest
 
 
 def add_commands(command: AddCommand) -> None:
@@ -41,19 +41,19 @@ def add_commands(command: AddCommand) -> None:
 
 def _score(options: argparse.Namespace) -> None:
     """Score anyone's masks against label files."""
-    from pipeline.score import run_score
+    from pipeline.commands.score import run_score
 
     run_score(options)
 
 
 def _table(options: argparse.Namespace) -> None:
     """Train and score a table of either paper, and print it beside the published figures."""
-    from pipeline.assignments import parse_assignments
-    from pipeline.params import check_backbones, read_params
+    from pipeline.config.assignments import parse_assignments
+    from pipeline.config.params import check_backbones, read_params
+    from pipeline.report.published import tables
+    from pipeline.stages.variants import Variants
     from pipeline.tables import render
     from pipeline.tables.build import build_table
-    from pipeline.tables.published import tables
-    from pipeline.variants import Variants
 
     if not options.table:
         print("\n".join(f"{name:<17}{table.title}" for name, table in tables().items()))
@@ -85,12 +85,14 @@ def _table(options: argparse.Namespace) -> None:
 def _report(options: argparse.Namespace) -> None:
     """Show experiments side by side, on the same frames, in one HTML page."""
     from pipeline.report.page import is_report, write_report
-    from pipeline.report.subject import Subject
+    from pipeline.report.results import ExperimentResults
 
     project = Project.here()
     out = options.out or project.root / "results" / "comparison.html"
     if out.suffix.lower() not in (".html", ".htm") or (out.exists() and not is_report(out)):
         raise RgbxError(f"--out {out}: give an .html file that is new, or an earlier report.")
-    subjects = [Subject.find(project, name) for name in dict.fromkeys(options.experiments)]
-    write_report(subjects, out)
+    compared = [
+        ExperimentResults.find(project, name) for name in dict.fromkeys(options.experiments)
+    ]
+    write_report(compared, out)
     print(f"Written to {out}")

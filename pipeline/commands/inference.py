@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 
 from pipeline.commands import AddCommand, add_set_option, positive
-from pipeline.project import Project
+from pipeline.project.paths import Project
 from pipeline.registry.fetch import fetched_model
-from rgbx.errors import RgbxError
+from rgbx.base.errors import RgbxError
 
 FRAMES_WORTH_COMPILING = 2000
 """On a GPU. Fewer are done before the tuned path would have started."""
@@ -56,7 +56,7 @@ def _predict(options: argparse.Namespace) -> int:
     """Write masks for a pair of images, of folders or of videos."""
     from tqdm import tqdm
 
-    from rgbx.inference.runtimes import export_at, load
+    from rgbx.inference.loading import export_at, load
     from rgbx.prediction.outputs import Outputs
     from rgbx.prediction.run import Prediction
 
@@ -65,7 +65,7 @@ def _predict(options: argparse.Namespace) -> int:
     with fetched_model(options.model) as (model, _):
         runtime = options.runtime or "tuned"
         if not options.runtime and work.length < FRAMES_WORTH_COMPILING and not export_at(model):
-            from rgbx.hardware import choose_device
+            from rgbx.base.hardware import choose_device
 
             runtime = "torch" if choose_device(options.device).type == "cuda" else runtime
         segmenter = load(model, options.device, runtime)
@@ -82,10 +82,10 @@ def _predict(options: argparse.Namespace) -> int:
 
 def _export(options: argparse.Namespace) -> int:
     """Write a model as ONNX, exact and in INT8, each checked on its data."""
-    from pipeline.assignments import parse_assignments
-    from pipeline.validation import mapping, validate
+    from pipeline.config.assignments import parse_assignments
+    from rgbx.base.validation import mapping, validate
     from rgbx.export.settings import FILES, RECORD_FILE, ExportSettings
-    from rgbx.inference.stored import read_config
+    from rgbx.models.folder import read_config
     from rgbx.prediction.outputs import Outputs
 
     assigned = parse_assignments(options.set)
@@ -127,17 +127,17 @@ def _bench(options: argparse.Namespace) -> None:
     """Time a model beside plain PyTorch and the stock runtimes."""
     if len(options.pair or []) > 2:
         raise RgbxError("--pair takes an RGB file and the second image's, or one with both.")
+    from rgbx.base.hardware import choose_device
     from rgbx.bench.compare import compare, hardware, table
-    from rgbx.bench.subject import Subject
-    from rgbx.hardware import choose_device
+    from rgbx.bench.workload import Workload
 
     device = choose_device(options.device)
     with fetched_model(options.model) as (model, _):
-        subject = Subject.named(str(model))
-    pair = subject.read(*options.pair) if options.pair else subject.scene(options.size)
-    rows = compare(subject, pair, device, options.seconds)
+        workload = Workload.named(str(model))
+    pair = workload.read(*options.pair) if options.pair else workload.scene(options.size)
+    rows = compare(workload, pair, device, options.seconds)
     size = pair[0].shape[:2]
-    working = subject.config.inputs.working_size(size, subject.config.scale)
+    working = workload.config.inputs.working_size(size, workload.config.scale)
     if options.json:
         sizes = {"frame_size": size, "working_size": working}
         found = {"hardware": hardware(device), **sizes, "rows": [row._asdict() for row in rows]}

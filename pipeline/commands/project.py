@@ -5,8 +5,8 @@ from importlib import import_module
 from pathlib import Path
 
 from pipeline.commands import AddCommand, add_dataset_option, add_set_option
-from pipeline.lifetime import end_with_parent
-from pipeline.project import Project
+from pipeline.project.paths import Project
+from pipeline.project.signals import end_with_parent
 
 STAGES = (
     "link",
@@ -56,9 +56,9 @@ def _init(options: argparse.Namespace) -> None:
     """Make a project in which `dvc repro` runs."""
     from shlex import quote
 
-    from pipeline.assignments import parse_assignments
-    from pipeline.scaffold import init_fine_tuning, init_project
-    from pipeline.validation import mapping
+    from pipeline.config.assignments import parse_assignments
+    from pipeline.scaffold.init import init_fine_tuning, init_project
+    from rgbx.base.validation import mapping
 
     overrides = parse_assignments(options.set)
     chosen = options.data, options.dataset, options.model, options.recipe
@@ -75,7 +75,7 @@ def _init(options: argparse.Namespace) -> None:
 
 def _settings(options: argparse.Namespace) -> None:
     """Check params.yaml, and print every setting of an experiment."""
-    from pipeline.params import as_yaml, read_params
+    from pipeline.config.params import as_yaml, read_params
 
     experiment = read_params(Project.here().params).experiment(options.experiment)
     print(as_yaml(experiment.as_written()), end="")
@@ -83,7 +83,7 @@ def _settings(options: argparse.Namespace) -> None:
 
 def _stage(options: argparse.Namespace) -> None:
     """Run one stage. dvc.yaml calls this."""
-    from pipeline import links
+    from pipeline.project import links
     from pipeline.stages import configure
 
     project = Project.here()

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pipeline.commands import AddCommand, positive
-from pipeline.project import Project
-from rgbx.errors import RgbxError
+from pipeline.project.paths import Project
+from rgbx.base.errors import RgbxError
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-    from pipeline.params import Params
+    from pipeline.config.params import Params
 
 LONGEST_REASON = 500
 
@@ -44,7 +44,7 @@ def add_commands(command: AddCommand) -> None:
 
 def _register(options: argparse.Namespace) -> None:
     """Refill MLflow from results/, without training."""
-    from pipeline.params import read_params
+    from pipeline.config.params import read_params
     from pipeline.stages import Stage, register
 
     project = Project.here()
@@ -108,7 +108,7 @@ def _versions(options: argparse.Namespace) -> None:
 
 @contextmanager
 def _registry(name: str) -> Iterator[tuple["MlflowClient", "Params"]]:
-    from pipeline.params import read_params
+    from pipeline.config.params import read_params
     from pipeline.registry.lookup import registry_with
 
     params = read_params(Project.here().params)
@@ -124,7 +124,7 @@ def _reason(text: str) -> str:
 
 def _ui(options: argparse.Namespace) -> None:
     """Open MLflow's pages for this project, on this machine alone."""
-    from pipeline.params import read_params
+    from pipeline.config.params import read_params
 
     project = Project.here()
     uri = project.tracking_uri(read_params(project.params).mlflow.tracking_uri)

@@ -3,8 +3,8 @@
 import argparse
 
 from pipeline.commands import AddCommand, add_set_option
-from pipeline.project import Project
-from rgbx.errors import RgbxError
+from pipeline.project.paths import Project
+from rgbx.base.errors import RgbxError
 
 
 def add_commands(command: AddCommand) -> None:
@@ -19,8 +19,8 @@ def add_commands(command: AddCommand) -> None:
 
 def _sweep(options: argparse.Namespace) -> None:
     """Search settings on validation, as params.yaml declares. Run it again to resume."""
-    from pipeline.assignments import parse_assignments
-    from pipeline.params import read_params
+    from pipeline.config.assignments import parse_assignments
+    from pipeline.config.params import read_params
 
     project = Project.here()
     params = read_params(project.params)

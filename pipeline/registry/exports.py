@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pipeline.registry.versions import Version
-from pipeline.tracking import log_scores
+from pipeline.tracking.tracker import log_scores
 from rgbx.export.settings import FILES, RECORD_FILE, ExportRecord
 
 

@@ -5,20 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipeline.params import PromotionSettings
+from pipeline.config.params import PromotionSettings
+from rgbx.base.parallel import ordered_map
+from rgbx.base.progress import progress
 from rgbx.bench.timing import median_ms
-from rgbx.data.images import Picture
-from rgbx.data.inputs import resize_label
 from rgbx.data.manifest import Manifest
-from rgbx.data.sensor import MILLIMETRES
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.evaluate import evaluate
 from rgbx.evaluation.metrics import Scores, confusion, score
 from rgbx.evaluation.settings import EvaluateSettings
-from rgbx.inference.eager import EagerSegmenter
+from rgbx.frames.decoding import DecodedImage
+from rgbx.frames.preprocessing import resize_label
+from rgbx.frames.sensor import MILLIMETRES
+from rgbx.inference.backends.eager import EagerSegmenter
 from rgbx.inference.segmenter import Segmenter
-from rgbx.parallel import ordered_map
-from rgbx.progress import progress
 
 
 class Gate(NamedTuple):
@@ -66,7 +66,7 @@ def deployed_scores(segmenter: Segmenter, frames: ShardReader) -> Scores:
     for frame in progress(
         ordered_map(frames.__getitem__, range(len(frames))), len(frames), "compare"
     ):
-        mask = labels.indices(Picture(segmenter.predict(frame.rgb, frame.x, unit)))
+        mask = labels.indices(DecodedImage(segmenter.predict(frame.rgb, frame.x, unit)))
         matrix += confusion(frame.label, resize_label(mask, frame.label.shape), len(matrix))
     return score(matrix)
 

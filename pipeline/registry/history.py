@@ -7,8 +7,8 @@ from typing import Literal
 
 from mlflow import MlflowClient
 
-from rgbx.errors import RgbxError
-from rgbx.schema import Document
+from rgbx.base.errors import RgbxError
+from rgbx.base.schema import Document
 
 CHAMPION = "champion"
 TAG = "rgbx.decision."

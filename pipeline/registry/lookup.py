@@ -8,11 +8,11 @@ from pathlib import Path
 
 from mlflow import MlflowClient
 
-from pipeline.params import MlflowSettings, read_mlflow_settings
-from pipeline.project import Project
+from pipeline.config.params import MlflowSettings, read_mlflow_settings
+from pipeline.project.paths import Project
 from pipeline.registry.versions import Version
-from pipeline.tracking import connect, explained
-from rgbx.errors import RgbxError, suggest
+from pipeline.tracking.tracker import connect, explained
+from rgbx.base.errors import RgbxError, suggest
 
 
 @contextmanager

@@ -5,17 +5,17 @@ from pathlib import Path
 
 from mlflow.pyfunc import PyFuncModel
 
-from pipeline.grids import as_markdown
-from pipeline.params import PromotionSettings
-from pipeline.project import Project
+from pipeline.config.params import PromotionSettings
+from pipeline.project.paths import Project
 from pipeline.registry import gates
 from pipeline.registry.gates import Gate
 from pipeline.registry.history import champion, decide
 from pipeline.registry.versions import Version
+from rgbx.base.errors import RgbxError
+from rgbx.base.tables import as_markdown
 from rgbx.data.shards import ShardReader
-from rgbx.errors import RgbxError
 from rgbx.evaluation.metrics import Scores
-from rgbx.inference.eager import load_eager
+from rgbx.inference.backends.eager import load_eager
 from rgbx.inference.segmenter import Segmenter
 
 

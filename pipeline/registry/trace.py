@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from mlflow import MlflowClient
 
-from pipeline.grids import as_markdown
-from pipeline.params import as_yaml
+from pipeline.config.params import as_yaml
 from pipeline.registry.history import decisions
 from pipeline.registry.versions import Version
+from rgbx.base.tables import as_markdown
 
 
 def overview(client: MlflowClient, name: str) -> str:

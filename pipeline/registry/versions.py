@@ -14,10 +14,10 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import PyFuncModel
 
 import rgbx
-from pipeline.project import read_json
-from pipeline.tracking import Tracker
+from pipeline.tracking.tracker import Tracker
+from rgbx.base.errors import RgbxError
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
-from rgbx.errors import RgbxError
+from rgbx.experiments.results import read_json
 
 CHALLENGER = "challenger"
 PREDICTION_NEEDS = (

@@ -7,14 +7,15 @@ import numpy as np
 from torch import Tensor, nn
 
 from pipeline.report.images import heat, picture
-from pipeline.report.subject import Subject
-from rgbx.data.inputs import resize_label
-from rgbx.data.pictures import overlay, viewable
-from rgbx.data.shards import Frame, ShardReader
+from pipeline.report.results import ExperimentResults
+from rgbx.data.shards import ShardReader
 from rgbx.evaluation.evaluate import protocol_mask
-from rgbx.inference.eager import EagerSegmenter, load_eager
-from rgbx.models.base import Heads
-from rgbx.models.context_fusion import ContextPooling
+from rgbx.frames.pairs import Frame
+from rgbx.frames.preprocessing import resize_label
+from rgbx.frames.visualisation import overlay, viewable
+from rgbx.inference.backends.eager import EagerSegmenter, load_eager
+from rgbx.models.glpnet.fusion import ContextPooling
+from rgbx.models.network import Heads
 
 TILE_SIDE = 320
 FRAMES_OF_A_KIND = 3
@@ -30,13 +31,13 @@ class Strip(NamedTuple):
 
 
 class Gallery:
-    def __init__(self, subjects: list[Subject], split: str) -> None:
-        self._subjects, self._split = subjects, split
+    def __init__(self, compared: list[ExperimentResults], split: str) -> None:
+        self._compared, self._split = compared, split
         # Experiments may read the same files differently, so each has its own shards.
-        self._readers = {s.name: ShardReader(s.results.shards, split) for s in subjects}
-        listed = subjects[0].frames[split]
+        self._readers = {s.name: ShardReader(s.results.shards, split) for s in compared}
+        listed = compared[0].frames[split]
         self._scores = {
-            position: [subject.frames[split][position]["miou"] for subject in subjects]
+            position: [result.frames[split][position]["miou"] for result in compared]
             for position, frame in enumerate(listed)
             if frame["miou"] is not None
         }
@@ -46,7 +47,7 @@ class Gallery:
         worst = ranked[: min(FRAMES_OF_A_KIND, len(ranked) // 2)]
         best = [p for p in reversed(ranked) if listed[p]["classes"] >= usual and p not in worst]
         self._chosen = {"Worst": worst, "Best": best[:FRAMES_OF_A_KIND]}
-        if subjects[1:]:
+        if compared[1:]:
             disputed = sorted(ranked, key=lambda position: -np.ptp(self._scores[position]))
             self._chosen["Most disputed"] = disputed[:FRAMES_OF_A_KIND]
         self._examples = sorted(ranked, key=lambda position: -listed[position]["classes"])[:2]
@@ -54,20 +55,20 @@ class Gallery:
     def masks(self) -> dict[str, list[Strip]]:
         return {kind: list(map(self._mask_strip, ps)) for kind, ps in self._chosen.items() if ps}
 
-    def attention(self, subject: Subject) -> list[Strip]:
+    def attention(self, result: ExperimentResults) -> list[Strip]:
         """LRFNet's Figure 2. The model of the first step was trained without guidance."""
-        maps = subject.config.architecture.attention_maps
+        maps = result.config.architecture.attention_maps
         if not maps:
             return []
-        models = {"": subject.segmenter}
-        if subject.first_record:
+        models = {"": result.segmenter}
+        if result.first_record:
             models = {
-                ", before": load_eager(subject.results.pretrain.model),
-                ", after": subject.segmenter,
+                ", before": load_eager(result.results.pretrain.model),
+                ", after": result.segmenter,
             }
         strips = []
         for position in self._examples:
-            frame, rgb, tiles = self._inputs(subject, position)
+            frame, rgb, tiles = self._inputs(result, position)
             heads = {when: _heads(model, frame) for when, model in models.items()}
             for index, name in enumerate(maps):
                 for when, outputs in heads.items():
@@ -76,12 +77,12 @@ class Gallery:
             strips.append(Strip(frame.name, tiles))
         return strips
 
-    def pooling(self, subject: Subject) -> list[Strip]:
+    def pooling(self, result: ExperimentResults) -> list[Strip]:
         """GLPNet's Figure 2: for each modality, the masks that are least alike."""
         strips = []
         for position in self._examples:
-            frame, rgb, inputs = self._inputs(subject, position)
-            for tile, masks in zip(inputs, _pooling_masks(subject.segmenter, frame), strict=False):
+            frame, rgb, inputs = self._inputs(result, position)
+            for tile, masks in zip(inputs, _pooling_masks(result.segmenter, frame), strict=False):
                 tiles = [tile]
                 for index in _unlike(masks.reshape(len(masks), -1)):
                     colours = heat(masks[index] / masks[index].max(), rgb.shape[:2])
@@ -91,20 +92,20 @@ class Gallery:
         return strips
 
     def _mask_strip(self, position: int) -> Strip:
-        frame, rgb, tiles = self._inputs(self._subjects[0], position)
-        for subject, miou in zip(self._subjects, self._scores[position], strict=True):
-            own = self._readers[subject.name][position]
-            mask = protocol_mask(subject.segmenter, own, subject.protocol(self._split))
-            shown = overlay(rgb, resize_label(mask, rgb.shape[:2]), self._subjects[0].config.labels)
-            tiles.append((f"{subject.name}: mIoU {miou:.1f}", picture(shown)))
+        frame, rgb, tiles = self._inputs(self._compared[0], position)
+        for result, miou in zip(self._compared, self._scores[position], strict=True):
+            own = self._readers[result.name][position]
+            mask = protocol_mask(result.segmenter, own, result.protocol(self._split))
+            shown = overlay(rgb, resize_label(mask, rgb.shape[:2]), self._compared[0].config.labels)
+            tiles.append((f"{result.name}: mIoU {miou:.1f}", picture(shown)))
         return Strip(frame.name, tiles)
 
     def _inputs(
-        self, subject: Subject, position: int
+        self, result: ExperimentResults, position: int
     ) -> tuple[Frame, np.ndarray, list[tuple[str, str]]]:
-        frame, sensor = self._readers[subject.name][position], subject.config.inputs.sensor
+        frame, sensor = self._readers[result.name][position], result.config.inputs.sensor
         rgb, x, _ = viewable(frame, sensor, TILE_SIDE)
-        label = overlay(rgb, resize_label(frame.label, rgb.shape[:2]), subject.config.labels)
+        label = overlay(rgb, resize_label(frame.label, rgb.shape[:2]), result.config.labels)
         images = {"RGB": rgb, sensor.kind.title(): x, "Label": label}
         return frame, rgb, [(caption, picture(image)) for caption, image in images.items()]
 

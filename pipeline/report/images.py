@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from rgbx.data.inputs import Size
+from rgbx.frames.preprocessing import Size
 
 
 def picture(pixels: np.ndarray) -> str:

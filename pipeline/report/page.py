@@ -7,22 +7,22 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pipeline.report import images
 from pipeline.report.gallery import Gallery
-from pipeline.report.subject import Subject, common_splits
-from pipeline.tables.published import best_published, data_differences, setting_differences
+from pipeline.report.published import best_published, data_differences, setting_differences
+from pipeline.report.results import ExperimentResults, common_splits
 from rgbx.evaluation.attention import within_class_variance
 from rgbx.models.catalogue import MODELS
 
 SIGNATURE = '<meta name="generator" content="rgbx">'
 
 
-def write_report(subjects: list[Subject], out: Path) -> None:
-    _make_names_distinct(subjects)
-    splits, first = common_splits(subjects), subjects[0]
+def write_report(compared: list[ExperimentResults], out: Path) -> None:
+    _make_names_distinct(compared)
+    splits, first = common_splits(compared), compared[0]
     histories = {}
-    for subject in subjects:
-        histories[subject.name] = subject.record.history
-        if subject.first_record and not subjects[1:]:
-            histories["first step"] = subject.first_record.history
+    for result in compared:
+        histories[result.name] = result.record.history
+        if result.first_record and not compared[1:]:
+            histories["first step"] = result.first_record.history
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -32,17 +32,17 @@ def write_report(subjects: list[Subject], out: Path) -> None:
     )
     dataset = first.manifest.dataset
     page = templates.get_template("page.html").render(
-        subjects=subjects,
+        compared=compared,
         splits=splits,
         labels=first.config.labels,
-        in_use=_classes_in_use(subjects, splits),
+        in_use=_classes_in_use(compared, splits),
         kind=first.config.inputs.sensor.kind,
         networks={name: model.network for name, model in MODELS.items()},
         published=best_published(dataset),
         data_differences=data_differences(dataset, first.manifest) if dataset else [],
-        setting_differences=lambda subject: setting_differences(subject.experiment, str(dataset)),
+        setting_differences=lambda result: setting_differences(result.experiment, str(dataset)),
         curves=images.curves(histories),
-        gallery=Gallery(subjects, splits[0]) if splits else None,
+        gallery=Gallery(compared, splits[0]) if splits else None,
         colour_scale=images.picture(images.heat(np.linspace(0, 1, 128)[None], (10, 128))),
         within_class_variance=within_class_variance,
     )
@@ -55,14 +55,14 @@ def is_report(path: Path) -> bool:
         return SIGNATURE.encode() in file.read(500)
 
 
-def _classes_in_use(subjects: list[Subject], splits: list[str]) -> list[int]:
-    pixels = np.array(subjects[0].manifest.splits["train"].class_pixels)
-    for matrix in (np.array(s.classes[split]["confusion"]) for s in subjects for split in splits):
+def _classes_in_use(compared: list[ExperimentResults], splits: list[str]) -> list[int]:
+    pixels = np.array(compared[0].manifest.splits["train"].class_pixels)
+    for matrix in (np.array(s.classes[split]["confusion"]) for s in compared for split in splits):
         pixels += matrix.sum(0) + matrix.sum(1)
     return np.flatnonzero(pixels).tolist()
 
 
-def _make_names_distinct(subjects: list[Subject]) -> None:
-    if len({subject.name for subject in subjects}) < len(subjects):
-        for number, subject in enumerate(subjects, 1):
-            subject.name += f" ({number})"
+def _make_names_distinct(compared: list[ExperimentResults]) -> None:
+    if len({result.name for result in compared}) < len(compared):
+        for number, result in enumerate(compared, 1):
+            result.name += f" ({number})"

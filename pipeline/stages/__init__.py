@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.project import Project, Results
+from pipeline.project.paths import Project
+from rgbx.experiments.results import Results
 
 if TYPE_CHECKING:
-    from pipeline.experiment import Experiment
-    from pipeline.params import Params
+    from pipeline.config.params import Params
+    from rgbx.experiments.experiment import Experiment
 
 
 class Stage(NamedTuple):

@@ -7,16 +7,24 @@ stage depends on a stamp of its own settings and source, and on links to the use
 from importlib.metadata import version
 from typing import Any
 
-from pipeline.code import PACKAGES, source_digest
-from pipeline.experiment import Experiment
-from pipeline.links import check_apart, describe_linked_folders, link, link_code, set_recheck
-from pipeline.params import MlflowSettings, Params, check_backbones, read_params
-from pipeline.project import REGISTERED, Project, write_json
+from pipeline.config.params import MlflowSettings, Params, check_backbones, read_params
+from pipeline.project.links import (
+    check_apart,
+    describe_linked_folders,
+    link,
+    link_code,
+    set_recheck,
+)
+from pipeline.project.paths import REGISTERED, Project
+from pipeline.registry.pretrained import named_start
 from pipeline.stages import Stage
-from pipeline.start import named_start
-from rgbx.data.discover import check_present, data_folder
-from rgbx.errors import RgbxError
-from rgbx.folders import file_digest, replacing, write_whole
+from rgbx.base.atomic import replacing, write_whole
+from rgbx.base.digests import file_digest
+from rgbx.base.errors import RgbxError
+from rgbx.data.readers.catalogue import check_present, data_folder
+from rgbx.experiments.experiment import Experiment
+from rgbx.experiments.results import write_json
+from rgbx.experiments.source import PACKAGES, source_digest
 from rgbx.models.catalogue import MODELS
 from rgbx.training.settings import LossSettings, TrainSettings
 

@@ -3,14 +3,14 @@
 from functools import partial
 from typing import Any
 
-from pipeline.measuring import measuring
-from pipeline.project import write_json
 from pipeline.stages import Stage
+from pipeline.stages.measuring import measuring
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
+from rgbx.evaluation.accumulator import MetricAccumulator
 from rgbx.evaluation.cost import cost
 from rgbx.evaluation.evaluate import evaluate
-from rgbx.evaluation.tally import Tally
-from rgbx.inference.stored import CONFIG_FILE, ModelConfig
+from rgbx.experiments.results import write_json
+from rgbx.models.folder import CONFIG_FILE, ModelConfig
 
 
 def run(stage: Stage) -> None:
@@ -28,7 +28,7 @@ def run(stage: Stage) -> None:
     metrics, classes, frames = {}, {}, {}
     with measuring(stage, results.model, settings.workers) as on_split:
         for split in (split for split in manifest.splits if split in settings.splits):
-            tally = Tally.merged(on_split(partial(evaluate, settings=settings), split))
+            tally = MetricAccumulator.merged(on_split(partial(evaluate, settings=settings), split))
             metrics[split] = tally.headline() | common
             classes[split], frames[split] = tally.by_class(names), tally.by_frame()
             print(f"{split}: {_sentence(metrics[split], len(names))}")

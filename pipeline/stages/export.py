@@ -1,8 +1,8 @@
 """Writes the model's ONNX files. One that fails its check is left out, and stops nothing."""
 
-from pipeline.project import write_json
 from pipeline.stages import Stage
-from rgbx.folders import replacing
+from rgbx.base.atomic import replacing
+from rgbx.experiments.results import write_json
 
 
 def run(stage: Stage) -> None:

@@ -1,9 +1,9 @@
 """LRFNet's second step: the mean attention of the first model on each class."""
 
-from pipeline.measuring import measuring
 from pipeline.stages import Stage
+from pipeline.stages.measuring import measuring
+from rgbx.models.lrfnet.guidance import measure_attention
 from rgbx.training.job import AttentionMeans
-from rgbx.training.mean_weights import measure_attention
 
 
 def run(stage: Stage) -> None:

@@ -1,9 +1,9 @@
 """Raw data, or generated scenes, to shards."""
 
 from pipeline.stages import Stage
+from rgbx.base.atomic import replacing
 from rgbx.data.prepare import prepare
 from rgbx.data.scenes import write_scenes
-from rgbx.folders import replacing
 
 
 def run(stage: Stage) -> None:

@@ -1,8 +1,8 @@
 """LRFNet's first step: weighted cross entropy alone."""
 
-from pipeline.project import write_json
 from pipeline.stages import Stage
-from pipeline.training import CURVES, train_and_record
+from pipeline.stages.training import CURVES, train_and_record
+from rgbx.experiments.results import write_json
 
 
 def run(stage: Stage) -> None:

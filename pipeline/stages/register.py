@@ -1,22 +1,22 @@
 """Brings MLflow up to date with an experiment's results. Doing it twice changes nothing."""
 
-from pipeline.project import read_json
-from pipeline.record import RunRecord, trained_settings
 from pipeline.registry.exports import attach_exports
 from pipeline.registry.versions import CHALLENGER, Version, register
 from pipeline.stages import Stage
-from pipeline.tracking import Tracker, as_scores, explained, log_scores
-from pipeline.unfinished import Unfinished
+from pipeline.stages.resumption import ResumeRecords
+from pipeline.tracking.record import RunRecord, trained_settings
+from pipeline.tracking.tracker import Tracker, as_scores, explained, log_scores
+from rgbx.base.digests import file_digest
 from rgbx.data.manifest import MANIFEST_FILE
+from rgbx.experiments.results import read_json
 from rgbx.export.settings import RECORD_FILE, ExportRecord
-from rgbx.folders import file_digest
-from rgbx.inference.stored import WEIGHTS_FILE
+from rgbx.models.folder import WEIGHTS_FILE
 
 
 def run(stage: Stage) -> None:
     with explained(stage.params.mlflow):
         _register(stage)
-    Unfinished(stage.project, stage.params.mlflow, stage.owner).forget()
+    ResumeRecords(stage.project, stage.params.mlflow, stage.owner).forget()
 
 
 def _register(stage: Stage) -> None:

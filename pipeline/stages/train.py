@@ -1,7 +1,7 @@
 """The training that gives the experiment's model. For LRFNet it is the third step."""
 
 from pipeline.stages import Stage
-from pipeline.training import train_and_record
+from pipeline.stages.training import train_and_record
 from rgbx.training.job import AttentionMeans
 
 

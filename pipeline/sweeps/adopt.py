@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from pipeline.assignments import merge, nested
-from pipeline.params import as_yaml, for_editing, parse_params_text
-from pipeline.project import Project
+from pipeline.config.params import as_yaml, for_editing, parse_params_text
+from pipeline.project.paths import Project
 from pipeline.sweeps.journal import JOURNAL_FILE, Journal, latest
-from rgbx.errors import RgbxError
-from rgbx.folders import write_whole
+from rgbx.base.atomic import write_whole
+from rgbx.base.errors import RgbxError
+from rgbx.experiments.overrides import merge, nested
 
 
 def adopt(project: Project, name: str) -> tuple[str, dict[str, Any]]:

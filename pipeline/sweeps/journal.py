@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict
 
-from pipeline.cluster.storage import Folder
-from pipeline.project import Project
-from pipeline.record import RunRecord
-from rgbx.schema import Document, Schema
+from pipeline.cluster.storage import StorageFolder
+from pipeline.project.paths import Project
+from pipeline.tracking.record import RunRecord
+from rgbx.base.schema import Document, Schema
 
 JOURNAL_FILE = "trials.json"
 SCORE = "working_val_miou"
@@ -44,10 +44,10 @@ class Journal(Document):
     experiment: str
     record: RunRecord
     """Of the MLflow run in which the trials are nested."""
-    storage: Folder
+    storage: StorageFolder
     trials: list[Trial] = []
 
-    def folder(self, project: Project) -> Folder:
+    def folder(self, project: Project) -> StorageFolder:
         return self.storage.located(project) / "sweeps" / self.record.key
 
     def ranked(self) -> list[Trial]:

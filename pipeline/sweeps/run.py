@@ -2,17 +2,17 @@
 
 from contextlib import suppress
 
-from pipeline.experiment import Experiment
-from pipeline.live_run import LiveRun
-from pipeline.params import Params
-from pipeline.project import Project
+from pipeline.config.params import Params
+from pipeline.project.paths import Project
+from pipeline.stages.variants import Variants
 from pipeline.sweeps.journal import JOURNAL_FILE, Journal, latest
 from pipeline.sweeps.summary import FILES, write_summary
 from pipeline.sweeps.sweep import Sweep
 from pipeline.sweeps.tuning import run_trials
-from pipeline.tracking import Tracker, TrackingError, explained
-from pipeline.variants import Variants
-from rgbx.errors import RgbxError
+from pipeline.tracking.live_run import LiveRun
+from pipeline.tracking.tracker import Tracker, TrackingError, explained
+from rgbx.base.errors import RgbxError
+from rgbx.experiments.experiment import Experiment
 
 
 def run_sweep(project: Project, params: Params, name: str, base: Experiment) -> None:

@@ -15,11 +15,11 @@ from optuna.distributions import (
 )
 from optuna.trial import TrialState, create_trial
 
-from pipeline.assignments import nested
-from pipeline.experiment import Experiment
+from pipeline.config.sweeps import Range, SweepSettings
 from pipeline.sweeps.journal import Trial
-from pipeline.sweeps.settings import Range, SweepSettings
-from pipeline.validation import SettingsError
+from rgbx.base.validation import SettingsError
+from rgbx.experiments.experiment import Experiment
+from rgbx.experiments.overrides import nested
 
 RANDOM_TRIALS = 4
 """Trials that are drawn at random before the results steer the choice."""
@@ -50,7 +50,7 @@ class Space:
         except SettingsError as error:
             own = f"experiments.{self._base.name}."
             raise SettingsError(
-                f"space: {fault.removeprefix(own)}" for fault in error.faults
+                f"space: {problem.removeprefix(own)}" for problem in error.problems
             ) from None
 
     def _current_values(self) -> dict[str, Any] | None:

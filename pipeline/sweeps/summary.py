@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from pipeline.grids import as_csv, as_markdown
+from pipeline.config.sweeps import Range, SweepSettings
 from pipeline.sweeps.journal import Journal, Trial
-from pipeline.sweeps.settings import Range, SweepSettings
+from rgbx.base.tables import as_csv, as_markdown
 
 FILES = ("ranking.md", "ranking.csv", "trials.png")
 COLOURS = {"winner": "#d9480f", "finished": "#1c64b8", "stopped": "#98a1b0"}

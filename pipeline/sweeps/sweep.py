@@ -3,24 +3,23 @@
 import uuid
 from typing import Any
 
-from pipeline.cluster.capacity import jobs_that_fit, may_grow, plan_demand, release
+from pipeline.cluster.capacity import jobs_that_fit, may_grow, plan_resources, release
 from pipeline.cluster.session import storage
-from pipeline.code import digest
-from pipeline.experiment import Experiment
-from pipeline.live_run import LiveRun
-from pipeline.orders import plan_training
-from pipeline.params import Params, check_backbones
-from pipeline.project import link_to
-from pipeline.record import RunRecord, now_ms
+from pipeline.config.params import Params, check_backbones
+from pipeline.project.paths import link_to
 from pipeline.stages.configure import stamps
+from pipeline.stages.plan import plan_training
+from pipeline.stages.variants import Variants
 from pipeline.sweeps.journal import JOURNAL_FILE, SCORE, Journal, Trial, latest
 from pipeline.sweeps.space import Space
 from pipeline.sweeps.summary import as_text
 from pipeline.sweeps.trial import Work
-from pipeline.variants import Variants
+from pipeline.tracking.live_run import LiveRun
+from pipeline.tracking.record import RunRecord, now_ms
+from rgbx.base.digests import digest, file_digest
+from rgbx.base.errors import RgbxError
 from rgbx.data.manifest import MANIFEST_FILE
-from rgbx.errors import RgbxError
-from rgbx.folders import file_digest
+from rgbx.experiments.experiment import Experiment
 from rgbx.training.job import AttentionMeans
 
 DECIDING_STAGES = ("pretrain", "mean_weights", "train", "evaluate")
@@ -54,12 +53,14 @@ class Sweep:
     def get_ready(self) -> None:
         """Decide how many trials run at once, and train a first step that all can share."""
         cluster, train = self._params.cluster, self._corner.train
-        fitting = jobs_that_fit(plan_demand(cluster, train.workers, train.device))
+        fitting = jobs_that_fit(plan_resources(cluster, train.workers, train.device))
         self.side_by_side = min(self.settings.side_by_side or fitting, self.trials_left())
-        demand = plan_demand(cluster, train.workers, train.device, self.side_by_side)
+        resources = plan_resources(cluster, train.workers, train.device, self.side_by_side)
         if not may_grow(cluster):
-            self.side_by_side = min(self.side_by_side, jobs_that_fit(demand))
-        print(f"{self.trials_left()} trial(s) to run, {self.side_by_side} at a time, on {demand}")
+            self.side_by_side = min(self.side_by_side, jobs_that_fit(resources))
+        print(
+            f"{self.trials_left()} trial(s) to run, {self.side_by_side} at a time, on {resources}"
+        )
         guided = {self._first_step(probe): probe for probe in self._space.probes if probe.guided}
         if len(guided) == 1:
             [(key, probe)] = guided.items()
@@ -138,14 +139,16 @@ class Sweep:
         plan, first = plan_training(stage, "train", means), None
         if experiment.guided and not means:
             first = plan_training(stage, "pretrain").order(folder / "first")
-        demand = plan_demand(cluster, train.workers, train.device, self.side_by_side)
+        resources = plan_resources(cluster, train.workers, train.device, self.side_by_side)
         if not trial.record:
             tags = plan.record.tags | {"sweep": self.name}
             changes = {"name": f"{self.name} trial {trial.number}", "tags": tags, "history": []}
             trial.record = plan.record.model_copy(update=changes)
             trial.epochs = train.epoch_count(frames["train"].frames)
         self.save()
-        work = Work(trial.number, first, plan.order(folder), experiment.evaluate, demand, cluster)
+        work = Work(
+            trial.number, first, plan.order(folder), experiment.evaluate, resources, cluster
+        )
         self._runs[trial.number] = self._run(trial.record)
         return work
 

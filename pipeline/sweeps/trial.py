@@ -5,31 +5,31 @@ from typing import TYPE_CHECKING, Any
 
 from ray import tune
 
-from pipeline.cluster.capacity import Demand
+from pipeline.cluster.capacity import WorkerResources
 from pipeline.cluster.session import last_line
-from pipeline.cluster.settings import ClusterSettings
-from pipeline.cluster.tasks import Measure, Subject, measure_on_workers
+from pipeline.cluster.tasks import Measure, RemoteModel, measure_on_workers
 from pipeline.cluster.train_job import train
-from pipeline.cluster.worker import Order
+from pipeline.cluster.worker import RemoteJob
+from pipeline.config.cluster import ClusterSettings
 from pipeline.sweeps.journal import SCORE
-from rgbx.errors import RgbxError
+from rgbx.base.errors import RgbxError
+from rgbx.evaluation.accumulator import MetricAccumulator
 from rgbx.evaluation.settings import EvaluateSettings
-from rgbx.evaluation.tally import Tally
 from rgbx.training.job import Progress
 
 if TYPE_CHECKING:
     from rgbx.data.shards import ShardReader
-    from rgbx.inference.eager import EagerSegmenter
+    from rgbx.inference.backends.eager import EagerSegmenter
 
 
 @dataclass(frozen=True)
 class Work:
     number: int
-    first_step: Order | None
+    first_step: RemoteJob | None
     """LRFNet's, if the trials cannot share one."""
-    order: Order
+    order: RemoteJob
     evaluate: EvaluateSettings
-    demand: Demand
+    resources: WorkerResources
     cluster: ClusterSettings
 
 
@@ -61,16 +61,20 @@ def _train_and_score(work: Work) -> float:
     def reserved(group: str) -> None:
         tune.report({"reservation": group})
 
-    def measured(measure: Measure, trained: Order, split: str, demand: Demand) -> list[Any]:
-        subject = Subject(trained.model, trained.shards, trained.job.train.device)
-        return measure_on_workers(measure, subject, split, demand, work.cluster, note)
+    def measured(
+        measure: Measure, trained: RemoteJob, split: str, resources: WorkerResources
+    ) -> list[Any]:
+        subject = RemoteModel(trained.model, trained.shards, trained.job.train.device)
+        return measure_on_workers(measure, subject, split, resources, work.cluster, note)
 
     if work.first_step:
-        train(work.first_step, work.demand, work.cluster, notes_only, reserved)
-        [means] = measured(_mean_weights, work.first_step, "train", work.demand._replace(workers=1))
+        train(work.first_step, work.resources, work.cluster, notes_only, reserved)
+        [means] = measured(
+            _mean_weights, work.first_step, "train", work.resources._replace(workers=1)
+        )
         order = order._replace(job=order.job.model_copy(update={"mean_weights": means}))
     # A training that had ended before a kill reports nothing, so its curves are told once more.
-    for point in train(order, work.demand, work.cluster, report, reserved):
+    for point in train(order, work.resources, work.cluster, report, reserved):
         tune.report({"point": tuple(point.items())})
 
     def evaluated(segmenter: "EagerSegmenter", frames: "ShardReader", positions: range) -> Any:
@@ -78,10 +82,12 @@ def _train_and_score(work: Work) -> float:
 
         return evaluate(segmenter, frames, positions, work.evaluate)
 
-    return Tally.merged(measured(evaluated, order, "val", work.demand)).headline()["miou"]
+    return MetricAccumulator.merged(measured(evaluated, order, "val", work.resources)).headline()[
+        "miou"
+    ]
 
 
 def _mean_weights(segmenter: "EagerSegmenter", frames: "ShardReader", positions: range) -> Any:
-    from rgbx.training.mean_weights import measure_attention
+    from rgbx.models.lrfnet.guidance import measure_attention
 
     return measure_attention(segmenter, frames, positions).rows()

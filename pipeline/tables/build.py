@@ -2,18 +2,18 @@
 
 from typing import Any, NamedTuple
 
-from pipeline.experiment import Experiment
-from pipeline.project import read_json
-from pipeline.tables.published import Row, Table, data_differences, setting_differences
-from pipeline.variants import Variants
-from rgbx.data.labels import LabelScheme
-from rgbx.errors import RgbxError
+from pipeline.report.published import Row, Table, data_differences, setting_differences
+from pipeline.stages.variants import Variants
+from rgbx.base.errors import RgbxError
 from rgbx.evaluation.attention import within_class_variance
+from rgbx.experiments.experiment import Experiment
+from rgbx.experiments.results import read_json
+from rgbx.frames.labels import LabelScheme
 
 UNITS = {"parameters": 1e6, "multiply_adds": 1e9}
 
 
-class Outcome(NamedTuple):
+class RowScores(NamedTuple):
     """One row's runs, a run for each seed."""
 
     row: Row
@@ -30,7 +30,7 @@ class BuiltTable(NamedTuple):
     frames: int
     seeds: list[int]
     classes: list[str]
-    outcomes: list[Outcome]
+    outcomes: list[RowScores]
     differences: list[str]
 
 
@@ -52,7 +52,7 @@ def build_table(
     # Every row is checked before the first is trained.
     planned = [common.varied(row.overrides) for row in table.rows]
     outcomes = [
-        Outcome(row, experiment.evaluate.protocol(), [], [], [])
+        RowScores(row, experiment.evaluate.protocol(), [], [], [])
         for row, experiment in zip(table.rows, planned, strict=True)
     ]
     for seed in numbers:

@@ -3,8 +3,8 @@
 import statistics
 from collections.abc import Iterable
 
-from pipeline.grids import as_csv, as_markdown
 from pipeline.tables.build import BuiltTable
+from rgbx.base.tables import as_csv, as_markdown
 
 TITLES = {
     "miou": "mIoU",

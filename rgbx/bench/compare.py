@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from rgbx.bench.contenders import PLAIN, Contenders
-from rgbx.bench.subject import Subject
+from rgbx.base.parallel import processor
+from rgbx.bench.runtimes import PLAIN, Runtimes
 from rgbx.bench.timing import interleaved
-from rgbx.parallel import processor
+from rgbx.bench.workload import Workload
 
 HEADINGS = (
     "Runtime",
@@ -22,7 +22,7 @@ HEADINGS = (
 )
 
 
-class Row(NamedTuple):
+class Timing(NamedTuple):
     runtime: str
     network_ms: float
     network_p99_ms: float
@@ -44,23 +44,23 @@ class Row(NamedTuple):
 
 
 def compare(
-    subject: Subject,
+    workload: Workload,
     pair: tuple[np.ndarray, np.ndarray],
     device: torch.device,
     seconds: float,
     stock_compiled: bool = True,
-) -> list[Row]:
-    field = Contenders(subject, *pair, device)
+) -> list[Timing]:
+    field = Runtimes(workload, *pair, device)
     stock, tuned = list(field.stock(stock_compiled)), list(field.tuned())
-    masks = {c.name: subject.config.labels.to_ids(c.whole().astype(np.uint8)) for c in stock}
-    masks |= {contender.name: contender.whole() for contender in tuned}
+    masks = {c.name: workload.config.labels.to_ids(c.whole().astype(np.uint8)) for c in stock}
+    masks |= {runtime.name: runtime.whole() for runtime in tuned}
     times = interleaved(
         {(c.name, part): getattr(c, part) for c in stock + tuned for part in ("network", "whole")},
         seconds,
     )
     spans = {key: np.percentile(values, [50, 99]).tolist() for key, values in times.items()}
     return [
-        Row(
+        Timing(
             name,
             spans[name, "network"][0],
             spans[name, "network"][1],
@@ -74,7 +74,7 @@ def compare(
     ]
 
 
-def table(rows: list[Row]) -> str:
+def table(rows: list[Timing]) -> str:
     lines = [list(HEADINGS), *(row.cells() for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])

@@ -26,7 +26,7 @@ def interleaved(
     deadline, rounds = time.monotonic() + seconds, 0
     while rounds < LEAST_ROUNDS or time.monotonic() < deadline:
         for key, call in calls.items():
-            call()  # untimed: the last contender's data fill the caches, and its threads still spin
+            call()  # untimed: the last runtime's data fill the caches, and its threads still spin
             turn_ends = time.monotonic() + min(TURN_SECONDS, seconds / len(calls) / LEAST_ROUNDS)
             times[key].append(_ms(call))
             while time.monotonic() < turn_ends:

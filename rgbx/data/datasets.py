@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from rgbx.data.labels import LabelScheme, distinct_colours
-from rgbx.data.sensor import Kind
+from rgbx.frames.labels import LabelScheme, distinct_colours
+from rgbx.frames.sensor import Kind
 
 
 class Dataset(NamedTuple):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pooch
 
-from rgbx.errors import RgbxError
-from rgbx.progress import progress
+from rgbx.base.errors import RgbxError
+from rgbx.base.progress import progress
 
 SILENT_SECONDS = 60
 

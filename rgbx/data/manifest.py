@@ -1,8 +1,8 @@
 """The record of a prepared data set, kept beside its shards."""
 
-from rgbx.data.inputs import InputSpec
-from rgbx.data.labels import LabelScheme
-from rgbx.schema import Document, Schema
+from rgbx.base.schema import Document, Schema
+from rgbx.frames.labels import LabelScheme
+from rgbx.frames.preprocessing import InputSpec
 
 SPLITS = ("train", "val", "test")
 MANIFEST_FILE = "manifest.json"

@@ -3,13 +3,12 @@
 import logging
 from pathlib import Path
 
+from rgbx.base.atomic import replacing
+from rgbx.base.errors import DataError, RgbxError
+from rgbx.data.checks.dataset import DatasetCheck
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
-from rgbx.data.raw import DataError
 from rgbx.data.settings import DataSettings
 from rgbx.data.shards import ShardWriter
-from rgbx.data.survey import Survey
-from rgbx.errors import RgbxError
-from rgbx.folders import replacing
 
 
 def prepare(raw: Path, out: Path, settings: DataSettings, threads: int | None = None) -> Manifest:
@@ -20,19 +19,19 @@ def prepare(raw: Path, out: Path, settings: DataSettings, threads: int | None = 
         and any(f.suffix != ".tar" for f in out.iterdir())
     ):
         raise RgbxError(f"{out} holds other files than shards. Choose another folder.")
-    survey = Survey(raw, settings)
+    checked = DatasetCheck(raw, settings)
     with replacing(out) as folder:
-        writers = {split: ShardWriter(folder, split) for split in survey.splits}
+        writers = {split: ShardWriter(folder, split) for split in checked.splits}
         try:
-            for split, examined in survey.frames("prepare", threads):
-                if not survey.problems:
-                    writers[split].add(examined.frame.name, examined.members)
+            for split, passed in checked.frames("prepare", threads):
+                if not checked.problems:
+                    writers[split].add(passed.frame.name, passed.members)
         finally:
             shards = {split: writer.close() for split, writer in writers.items()}
-        if survey.problems:
-            raise DataError(survey.problems)
-        manifest = survey.manifest(shards)
+        if checked.problems:
+            raise DataError(checked.problems)
+        manifest = checked.manifest(shards)
         manifest.write(folder / MANIFEST_FILE)
-    for note in survey.notes():
+    for note in checked.notes():
         logging.getLogger(__name__).warning("Note: %s", note)
     return manifest

@@ -4,11 +4,11 @@ from typing import Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
+from rgbx.base.errors import RgbxError, suggest
+from rgbx.base.schema import Schema
 from rgbx.data.datasets import DATASETS, Dataset
-from rgbx.data.labels import MAX_CLASSES, Colour, LabelId, LabelScheme, distinct_colours
-from rgbx.data.sensor import DepthUnit, Homography, Kind
-from rgbx.errors import RgbxError, suggest
-from rgbx.schema import Schema
+from rgbx.frames.labels import MAX_CLASSES, Colour, LabelId, LabelScheme, distinct_colours
+from rgbx.frames.sensor import DepthUnit, Homography, Kind
 
 
 class DataSettings(Schema):

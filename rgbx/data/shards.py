@@ -8,27 +8,17 @@ import io
 import json
 import tarfile
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from rgbx.data.images import decode, rgb_pixels
+from rgbx.base.digests import file_digest
+from rgbx.base.errors import RgbxError
 from rgbx.data.manifest import MANIFEST_FILE, Manifest, Shard
-from rgbx.data.sensor import x_pixels
-from rgbx.errors import RgbxError
-from rgbx.folders import file_digest
+from rgbx.frames.decoding import decode, rgb_pixels
+from rgbx.frames.pairs import Frame
+from rgbx.frames.sensor import x_pixels
 
 SHARD_BYTES = 128 * 2**20
-
-
-class Frame(NamedTuple):
-    name: str
-    rgb: np.ndarray
-    """(H, W, 3) uint8."""
-    x: np.ndarray
-    """The second image as the sensor stored it, at its own size."""
-    label: np.ndarray
-    """Class indices and IGNORE, uint8, at the prepared size."""
 
 
 class ShardWriter:

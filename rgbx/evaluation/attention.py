@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rgbx.data.labels import IGNORE, LabelScheme
-from rgbx.models.base import upsample
+from rgbx.frames.labels import IGNORE, LabelScheme
+from rgbx.models.network import upsample
 
 
 def attention_moments(attention: Sequence[Tensor], label: Tensor, classes: int) -> np.ndarray:

@@ -3,8 +3,8 @@
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from rgbx.data.inputs import Size
-from rgbx.inference.stored import ModelConfig
+from rgbx.frames.preprocessing import Size
+from rgbx.models.folder import ModelConfig
 
 
 def cost(config: ModelConfig, frame_size: Size) -> dict[str, int]:

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from rgbx.base.parallel import ordered_map
+from rgbx.base.progress import progress
 from rgbx.data.datasets import subset_of
-from rgbx.data.inputs import resize_label
-from rgbx.data.shards import Frame, ShardReader, spread
-from rgbx.data.tensors import to_tensor
+from rgbx.data.shards import ShardReader, spread
+from rgbx.evaluation.accumulator import FAULT, MetricAccumulator
 from rgbx.evaluation.attention import attention_moments
-from rgbx.evaluation.faults import faulty_pairs
 from rgbx.evaluation.metrics import confusion
+from rgbx.evaluation.robustness import faulty_pairs
 from rgbx.evaluation.settings import EvaluateSettings
-from rgbx.evaluation.tally import FAULT, Tally
-from rgbx.inference.eager import EagerSegmenter
-from rgbx.models.base import best_class, upsample
-from rgbx.parallel import ordered_map
-from rgbx.progress import progress
+from rgbx.frames.pairs import Frame
+from rgbx.frames.preprocessing import resize_label
+from rgbx.frames.tensors import to_tensor
+from rgbx.inference.backends.eager import EagerSegmenter, best_class
+from rgbx.models.network import upsample
 
 PLAIN = EvaluateSettings(robustness_frames=0)
 
@@ -27,11 +28,11 @@ def evaluate(
     frames: ShardReader,
     positions: Sequence[int] | None = None,
     settings: EvaluateSettings = PLAIN,
-) -> Tally:
+) -> MetricAccumulator:
     """Count the frames at `positions`, or all, each once and at the size of its prepared label."""
     positions = range(len(frames)) if positions is None else positions
     with_faults = set(spread(len(frames), settings.robustness_frames))
-    config, classes, tally = segmenter.config, len(segmenter.classes), Tally()
+    config, classes, metrics = segmenter.config, len(segmenter.classes), MetricAccumulator()
     decoded = progress(ordered_map(frames.__getitem__, positions), len(positions), "evaluate")
     for position, frame in zip(positions, decoded, strict=True):
         size = frame.label.shape
@@ -41,18 +42,18 @@ def evaluate(
         matrix = plain
         if not settings.plain:
             matrix = confusion(frame.label, protocol_mask(segmenter, frame, settings), classes)
-        tally.add_frame(
+        metrics.add_frame(
             position, frame.name, matrix, subset_of(frames.manifest.dataset, frame.name)
         )
         label = to_tensor(resize_label(frame.label, working[0].shape[:2]), segmenter.device)
         moments = attention_moments(heads.attention, label[None], classes)
-        tally.add_attention(zip(segmenter.network.attention_maps, moments, strict=True))
+        metrics.add_attention(zip(segmenter.network.attention_maps, moments, strict=True))
         if position in with_faults:
-            tally.add(FAULT + "intact", plain)
+            metrics.add(FAULT + "intact", plain)
             for fault, *pair in faulty_pairs(frame, config.inputs, config.scale):
                 mask = best_class(segmenter.heads(*pair).logits, size)[0]
-                tally.add(FAULT + fault, confusion(frame.label, mask, classes))
-    return tally
+                metrics.add(FAULT + fault, confusion(frame.label, mask, classes))
+    return metrics
 
 
 @torch.inference_mode()

@@ -7,23 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rgbx.base.errors import DataError, Problem, RgbxError
+from rgbx.base.parallel import ordered_map
+from rgbx.base.progress import progress
+from rgbx.data.checks.palettes import Palette, Palettes, used_palette
 from rgbx.data.datasets import subset_of
-from rgbx.data.files import File, list_files, with_archives_opened
-from rgbx.data.folder_splits import MIRRORED
-from rgbx.data.images import SUFFIXES
-from rgbx.data.inputs import resize_label
-from rgbx.data.labels import IGNORE, LabelScheme
-from rgbx.data.lists import read_lines, spellings
-from rgbx.data.pairs import FileError, blaming, open_source
-from rgbx.data.palettes import Palette, Palettes, used_palette
-from rgbx.data.raw import DataError, Problem
+from rgbx.data.readers.folders import MIRRORED
+from rgbx.data.readers.split_lists import read_lines, spellings
 from rgbx.data.settings import DataSettings
-from rgbx.errors import RgbxError
+from rgbx.evaluation.accumulator import ALL, MetricAccumulator
 from rgbx.evaluation.metrics import confusion
-from rgbx.evaluation.tally import ALL, Tally
-from rgbx.parallel import ordered_map
+from rgbx.frames.decoding import SUFFIXES
+from rgbx.frames.files import File, list_files, with_archives_opened
+from rgbx.frames.labels import IGNORE, LabelScheme
+from rgbx.frames.pairs import FileError, naming_file, open_source
+from rgbx.frames.preprocessing import resize_label
 from rgbx.prediction.outputs import CONFIDENCE, OVERLAYS
-from rgbx.progress import progress
 
 LOSSY = (".jpg", ".jpeg")
 COUNTING = (
@@ -66,7 +65,7 @@ def pair_masks(predictions: Path, labels: Path, listed: Path | None = None) -> l
 
 def score_masks(
     pairs: list[MaskPair], data: DataSettings, mask_indices: bool, label_indices: bool
-) -> Tally:
+) -> MetricAccumulator:
     """A mask's pixel that holds an ignored value is a miss, unless its label is ignored too."""
     labels = data.label_scheme()
     classes = len(labels.classes)
@@ -89,13 +88,13 @@ def score_masks(
         except FileError as error:
             return error.problem
 
-    tally, problems, seen = Tally(), [], (Palettes(), Palettes())
+    metrics, problems, seen = MetricAccumulator(), [], (Palettes(), Palettes())
     counted = progress(ordered_map(attempt, pairs), len(pairs), "score")
     for position, (pair, outcome) in enumerate(zip(pairs, counted, strict=True)):
         if isinstance(outcome, Problem):
             problems.append(outcome)
             continue
-        tally.add_frame(position, pair.name, outcome[0], subset_of(data.dataset, pair.name))
+        metrics.add_frame(position, pair.name, outcome[0], subset_of(data.dataset, pair.name))
         for palettes, file, palette in zip(seen, pair[1:], outcome[1], strict=True):
             problems += palettes.add(file.name, palette)
     for palettes, scheme in zip(seen, schemes, strict=True):
@@ -104,14 +103,14 @@ def score_masks(
     if problems:
         undeclared = from_one and any("undeclared" in problem.message for problem in problems)
         raise RgbxError(f"{DataError(problems)}" + f"\n{COUNTING}" * undeclared)
-    if from_one and _is_miscounted(tally.matrices[ALL], IGNORE in labels.ignore):
+    if from_one and _is_miscounted(metrics.matrices[ALL], IGNORE in labels.ignore):
         raise RgbxError(f"The masks or the labels seem to be off by one. {COUNTING}")
-    return tally
+    return metrics
 
 
 def _read(file: File, labels: LabelScheme) -> tuple[np.ndarray, Palette]:
     picture = open_source(file).picture
-    with blaming(file.name):
+    with naming_file(file.name):
         if file.suffix in LOSSY:
             raise RgbxError("is a JPEG, which alters class values. Save masks as PNG.")
         return labels.indices(picture), used_palette(picture)
@@ -145,7 +144,7 @@ def _by_name(path: Path) -> dict[str, File]:
 
 
 def _listed(path: Path, labels: dict[str, File]) -> list[str]:
-    with blaming(str(path)):
+    with naming_file(str(path)):
         if not path.is_file():
             raise RgbxError("is not a file.")
         names = set()

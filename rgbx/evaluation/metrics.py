@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rgbx.data.labels import IGNORE
+from rgbx.frames.labels import IGNORE
 
 RESAMPLES = 1000
 

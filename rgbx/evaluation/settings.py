@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rgbx.schema import Schema
+from rgbx.base.schema import Schema
 
 
 class EvaluateSettings(Schema):

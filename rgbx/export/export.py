@@ -7,21 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 
+from rgbx.base.digests import file_digest
+from rgbx.base.errors import RgbxError
+from rgbx.base.parallel import ordered_map, processor
+from rgbx.base.progress import progress
 from rgbx.bench.timing import median_ms
-from rgbx.data.shards import Frame, ShardReader, spread
-from rgbx.errors import RgbxError
+from rgbx.data.shards import ShardReader, spread
 from rgbx.evaluation.metrics import confusion, score
 from rgbx.export.graph import whole_graph
 from rgbx.export.quantise import quantise
 from rgbx.export.settings import FILES, RECORD_FILE, ExportRecord, ExportSettings, Outcome
-from rgbx.folders import file_digest
-from rgbx.inference.eager import load_eager
+from rgbx.frames.pairs import Frame
+from rgbx.inference.backends.eager import load_eager
+from rgbx.inference.loading import load
 from rgbx.inference.onnx_network import network_as_onnx
-from rgbx.inference.runtimes import load
 from rgbx.inference.segmenter import Segmenter
-from rgbx.inference.stored import WEIGHTS_FILE
-from rgbx.parallel import ordered_map, processor
-from rgbx.progress import progress
+from rgbx.models.folder import WEIGHTS_FILE
 
 LEAST_EQUAL = {"float32": 99.9, "int8": 90.0}
 """Percent of pixels. INT8 is judged by its mIoU; its bound only catches a broken graph."""

@@ -6,10 +6,10 @@ from onnx import helper
 
 import rgbx
 from rgbx.export.nodes import Nodes
-from rgbx.export.sensors import write_preprocessing
+from rgbx.export.preprocessing import write_preprocessing
 from rgbx.inference.exported import MODEL_KEY, PRECISION_KEY
 from rgbx.inference.onnx_network import OUTPUT
-from rgbx.inference.stored import ModelConfig
+from rgbx.models.folder import ModelConfig
 
 
 def whole_graph(config: ModelConfig, network: bytes, precision: str) -> onnx.ModelProto:

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
-from rgbx.data.sensor import Sensor
+from rgbx.frames.sensor import Sensor
 from rgbx.inference.onnx_network import INPUTS
 
 POOLING = ("ReduceMean", "ReduceMax", "GlobalAveragePool")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rgbx.schema import Document, Schema
+from rgbx.base.schema import Document, Schema
 
 Precision = Literal["float32", "int8"]
 FILES: dict[Precision, str] = {"float32": "model.onnx", "int8": "model.int8.onnx"}

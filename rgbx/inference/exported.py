@@ -6,9 +6,9 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx.utils import Extractor
 
-from rgbx.errors import RgbxError
+from rgbx.base.errors import RgbxError
 from rgbx.inference.onnx_network import INPUTS, OUTPUT
-from rgbx.inference.stored import ModelConfig
+from rgbx.models.folder import ModelConfig
 
 MODEL_KEY, PRECISION_KEY = "rgbx.model", "rgbx.precision"
 

@@ -4,10 +4,10 @@ import io
 import warnings
 from typing import TYPE_CHECKING
 
-from rgbx.data.inputs import InputSpec
+from rgbx.frames.preprocessing import InputSpec
 
 if TYPE_CHECKING:
-    from rgbx.models.base import FusionNetwork
+    from rgbx.models.network import FusionNetwork
 
 OPSET = 18
 INPUTS, OUTPUT = ["working_rgb", "working_x"], "logits"

@@ -8,9 +8,9 @@ from timm.models.resnet import BasicBlock, Bottleneck
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from rgbx.data.inputs import InputSpec
-from rgbx.data.tensors import Normalise
-from rgbx.models.base import FusionNetwork
+from rgbx.frames.preprocessing import InputSpec
+from rgbx.frames.tensors import Normalise
+from rgbx.models.network import FusionNetwork
 
 
 class InferenceNetwork(nn.Module):

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rgbx.data.files import File
-from rgbx.data.inputs import InputSpec, Size
-from rgbx.data.pairs import Encoded, Opened, blaming, open_source, pair_pixels, upright
-from rgbx.data.raw import Slice
-from rgbx.errors import RgbxError
+from rgbx.base.errors import RgbxError
+from rgbx.frames.files import File, Slice
+from rgbx.frames.pairs import Encoded, OpenedImage, naming_file, open_source, pair_pixels, upright
+from rgbx.frames.preprocessing import InputSpec, Size
+from rgbx.frames.units import interpret
 from rgbx.inference.masks import best_classes, confidences
-from rgbx.inference.stored import ModelConfig
-from rgbx.inference.units import interpret
+from rgbx.models.folder import ModelConfig
 
 ImageLike = np.ndarray | str | os.PathLike[str] | Slice | Encoded
 
@@ -93,12 +92,12 @@ def read_pair(
     rgb_pixels, x_pixels = pair_pixels(colour, second, inputs.sensor)
     if second is None and x_pixels.min() == np.iinfo(x_pixels.dtype).max:
         raise RgbxError(f"The fourth channel of {colour.name} is plain opacity. Pass x too.")
-    with blaming((second or colour).name):
+    with naming_file((second or colour).name):
         x_pixels, sensor = interpret(x_pixels, inputs, x_unit)
     return rgb_pixels, x_pixels, inputs.model_copy(update={"sensor": sensor})
 
 
-def _open(image: ImageLike, name: str) -> Opened:
+def _open(image: ImageLike, name: str) -> OpenedImage:
     if isinstance(image, str | os.PathLike):
         return open_source(File(os.fspath(image)))
     return open_source(

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from timm.models import adapt_input_conv
 from torch import Tensor, nn
 
-from rgbx.errors import RgbxError, suggest
+from rgbx.base.errors import RgbxError, suggest
 
 Pretrained = bool | str | Path
 """True for timm's ImageNet weights, False for a random start, or a safetensors file."""

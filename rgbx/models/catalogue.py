@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import field_validator
 
-from rgbx.errors import RgbxError, suggest
-from rgbx.models.settings import GLPNetSettings, LRFNetSettings, NetworkSettings
-from rgbx.schema import Schema
+from rgbx.base.errors import RgbxError, suggest
+from rgbx.base.schema import Schema
+from rgbx.models.glpnet.settings import GLPNetSettings
+from rgbx.models.lrfnet.settings import LRFNetSettings
+from rgbx.models.settings import NetworkSettings
 
 if TYPE_CHECKING:
     from rgbx.models.backbone import Pretrained
-    from rgbx.models.base import FusionNetwork
+    from rgbx.models.network import FusionNetwork
 
 
 class Model(NamedTuple):
@@ -29,7 +31,7 @@ class Model(NamedTuple):
 
 MODELS = {
     "lrfnet": Model(
-        "rgbx.models.lrfnet",
+        "rgbx.models.lrfnet.network",
         "LRFNet",
         LRFNetSettings,
         label_guided=True,
@@ -37,7 +39,7 @@ MODELS = {
         loss_settings=("eta",),
     ),
     "glpnet": Model(
-        "rgbx.models.glpnet",
+        "rgbx.models.glpnet.network",
         "GLPNet",
         GLPNetSettings,
         label_guided=False,

@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from rgbx.errors import RgbxError
-from rgbx.folders import replacing_file
+from rgbx.base.atomic import replacing_file
+from rgbx.base.errors import RgbxError
 
 OVERLAYS, CONFIDENCE = "overlays", "confidence"
 LONGEST_NAME = 240

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rgbx.data.pairs import Encoded
-from rgbx.errors import RgbxError, suggest
+from rgbx.base.errors import RgbxError, suggest
+from rgbx.frames.pairs import Encoded
 from rgbx.inference.segmenter import ImageLike, Segmenter
 from rgbx.prediction.outputs import confidence_pixels, encoded
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from rgbx.data.pictures import overlay
-from rgbx.data.raw import Problem, Slice
-from rgbx.errors import RgbxError
+from rgbx.base.errors import Problem, RgbxError
+from rgbx.base.parallel import ordered_map, usable_cores
+from rgbx.base.progress import progress
+from rgbx.frames.files import Slice
+from rgbx.frames.visualisation import overlay
 from rgbx.inference.segmenter import Segmenter
-from rgbx.parallel import ordered_map, usable_cores
 from rgbx.prediction.outputs import CONFIDENCE, OVERLAYS, Outputs, confidence_pixels, write_image
-from rgbx.prediction.sources import Frame, find_images
+from rgbx.prediction.sources import InputPair, find_images
 from rgbx.prediction.video import SUFFIXES, Video, colour_pixels, sensor_pixels, writing_video
-from rgbx.progress import progress
 
 RATE_TOLERANCE = 0.02
 MOST_THREADS = 16
@@ -24,7 +24,7 @@ MOST_THREADS = 16
 class Prediction:
     """Made before a model is loaded, so that a wrong path or a taken name is refused at once."""
 
-    frames: Iterable[Frame]
+    frames: Iterable[InputPair]
 
     def __init__(self, rgb: Path, x: Path | None, outputs: Outputs) -> None:
         paths = [rgb, x] if x else [rgb]
@@ -77,7 +77,7 @@ class Prediction:
         return self._outputs.files(name, overlay=not self._videos)
 
     def _attempt(
-        self, segmenter: Segmenter, x_unit: str | None, frame: Frame
+        self, segmenter: Segmenter, x_unit: str | None, frame: InputPair
     ) -> np.ndarray | RgbxError | None:
         """Write the frame's files. Return its overlay, if one is wanted."""
         labels, images = segmenter.config.labels, {}
@@ -116,7 +116,7 @@ def _videos(paths: list[Path]) -> list[Video]:
     return videos
 
 
-def _video_frames(names: list[str], videos: list[Video]) -> Iterator[Frame]:
+def _video_frames(names: list[str], videos: list[Video]) -> Iterator[InputPair]:
     streams = zip(*(video.frames() for video in videos), strict=True)
     for index, (decoded, name) in enumerate(zip(streams, names, strict=False)):
         rgb, *x = (
@@ -125,4 +125,4 @@ def _video_frames(names: list[str], videos: list[Video]) -> Iterator[Frame]:
                 videos, decoded, (colour_pixels, sensor_pixels), strict=False
             )
         )
-        yield Frame(name, rgb, x[0] if x else None)
+        yield InputPair(name, rgb, x[0] if x else None)

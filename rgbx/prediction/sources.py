@@ -5,15 +5,14 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from rgbx.data.files import list_files
-from rgbx.data.folder_splits import natural_order
-from rgbx.data.images import SUFFIXES
-from rgbx.data.raw import Problem
-from rgbx.errors import RgbxError
+from rgbx.base.errors import Problem, RgbxError
+from rgbx.data.readers.folders import natural_order
+from rgbx.frames.decoding import SUFFIXES
+from rgbx.frames.files import list_files
 from rgbx.inference.segmenter import ImageLike
 
 
-class Frame(NamedTuple):
+class InputPair(NamedTuple):
     name: str
     """The outputs' path below their folder, without a suffix."""
     rgb: ImageLike
@@ -21,7 +20,7 @@ class Frame(NamedTuple):
 
 
 class Images(NamedTuple):
-    frames: list[Frame]
+    frames: list[InputPair]
     problems: list[Problem]
     """Of files that have no partner, or two."""
     files: list[str]
@@ -34,7 +33,7 @@ def find_images(rgb: Path, x: Path | None, out: Path) -> Images:
     if x and rgb.samefile(x):
         raise RgbxError(f"{rgb} is given for both images. For four-channel files, give it once.")
     if not rgb.is_dir():
-        return Images([Frame(rgb.stem, rgb, x)], [], [str(path) for path in (rgb, x) if path])
+        return Images([InputPair(rgb.stem, rgb, x)], [], [str(path) for path in (rgb, x) if path])
     folders = [rgb, x] if x else [rgb]
     listings = [_by_name(folder, apart=[out, *folders]) for folder in folders]
     if x and listings[0].keys().isdisjoint(listings[1]):
@@ -54,7 +53,7 @@ def find_images(rgb: Path, x: Path | None, out: Path) -> Images:
             message = f"has no partner of the same name in {folders[files.index([])]}."
             found.problems.append(Problem(present[0], message))
         else:
-            found.frames.append(Frame(name, present[0], present[1] if x else None))
+            found.frames.append(InputPair(name, present[0], present[1] if x else None))
     return found
 
 

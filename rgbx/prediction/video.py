@@ -9,10 +9,10 @@ import av
 import cv2
 import numpy as np
 
-from rgbx.data.images import check_size
-from rgbx.data.pairs import blaming
-from rgbx.errors import RgbxError
-from rgbx.folders import replacing_file
+from rgbx.base.atomic import replacing_file
+from rgbx.base.errors import RgbxError
+from rgbx.frames.decoding import check_size
+from rgbx.frames.pairs import naming_file
 
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".nut")
 # A playlist under a video's name could otherwise point to other files and machines.
@@ -47,7 +47,7 @@ class Video:
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
-        with blaming(str(self.path)):
+        with naming_file(str(self.path)):
             try:
                 with av.open(f"file:{self.path}", container_options=FORMATS) as container:
                     if not container.streams.video:

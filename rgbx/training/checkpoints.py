@@ -1,4 +1,4 @@
-"""Checkpoints: all that a training needs to go on exactly, in one safetensors file each."""
+"""CheckpointSaver: all that a training needs to go on exactly, in one safetensors file each."""
 
 import json
 import time
@@ -21,7 +21,7 @@ COST_SHARE = 1 / 100
 _LAYOUT, _TENSOR = "layout", "$tensor"
 
 
-class Shelf(Protocol):
+class CheckpointStore(Protocol):
     """A folder in which a file appears whole or not at all."""
 
     def names(self) -> list[str]: ...
@@ -30,9 +30,11 @@ class Shelf(Protocol):
     def remove(self, name: str) -> None: ...
 
 
-class Checkpoints:
-    def __init__(self, shelf: Shelf, longest_interval: float, note: Callable[[str], None]) -> None:
-        self._shelf, self._longest, self._note = shelf, longest_interval, note
+class CheckpointSaver:
+    def __init__(
+        self, store: CheckpointStore, longest_interval: float, note: Callable[[str], None]
+    ) -> None:
+        self._store, self._longest, self._note = store, longest_interval, note
         self._started = self._last = time.monotonic()
         self._cost = 0.0
         self._writer = ThreadPoolExecutor(1)
@@ -41,7 +43,7 @@ class Checkpoints:
     def latest(self) -> dict[str, Any] | None:
         for name in reversed(self._names()):
             try:
-                state = unpack(self._shelf.read(name))
+                state = unpack(self._store.read(name))
                 if state["format_version"] == FORMAT:
                     return state
             except (SafetensorError, KeyError, ValueError):
@@ -69,9 +71,9 @@ class Checkpoints:
     def _write(self, step: int, content: bytes, began: float) -> None:
         name = f"step-{step:09d}.safetensors"
         try:
-            self._shelf.write(name, content)
+            self._store.write(name, content)
             for old in [other for other in self._names() if other <= name][:-KEPT]:
-                self._shelf.remove(old)
+                self._store.remove(old)
         except OSError as error:
             self._note(
                 f"The checkpoint of step {step} was not written ({error}). Training goes on."
@@ -79,7 +81,7 @@ class Checkpoints:
         self._cost = time.monotonic() - began
 
     def _names(self) -> list[str]:
-        return sorted(name for name in self._shelf.names() if name.startswith("step-"))
+        return sorted(name for name in self._store.names() if name.startswith("step-"))
 
 
 def pack(state: dict[str, Any]) -> bytes:

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from rgbx.base.schema import Document, Schema
 from rgbx.data.manifest import Manifest
 from rgbx.models.catalogue import Architecture
-from rgbx.schema import Document, Schema
 from rgbx.training.settings import LossSettings, TrainSettings
 
 

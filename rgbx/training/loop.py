@@ -10,23 +10,24 @@ import torch
 import torch.distributed as distributed
 from torch import Tensor
 
+from rgbx.base.errors import RgbxError
+from rgbx.base.hardware import mixed_precision
+from rgbx.data.batches import Batch, WorkingFrames
 from rgbx.data.shards import ShardReader
-from rgbx.data.tensors import Normalise
-from rgbx.errors import RgbxError
 from rgbx.evaluation.metrics import confusion, score
-from rgbx.hardware import mixed_precision
-from rgbx.inference.stored import ModelConfig
-from rgbx.models.base import FusionNetwork, best_class
-from rgbx.training.augment import augment, placements
-from rgbx.training.checkpoints import Checkpoints, Shelf
-from rgbx.training.frames import Batch, WorkingFrames
+from rgbx.frames.tensors import Normalise
+from rgbx.inference.backends.eager import best_class
+from rgbx.models.folder import ModelConfig
+from rgbx.models.network import FusionNetwork
+from rgbx.training.augmentation.geometric import augment, placements
+from rgbx.training.augmentation.photometric import PhotometricAugmentation
+from rgbx.training.checkpoints import CheckpointSaver, CheckpointStore
+from rgbx.training.initialisation import starting_network
 from rgbx.training.job import Job, Progress
 from rgbx.training.losses import Criterion
 from rgbx.training.optimizers import learning_rate
-from rgbx.training.plan import EpochPlan, Planner
-from rgbx.training.start import starting_network
-from rgbx.training.step import TrainingStep, worker_place
-from rgbx.training.variation import Variation
+from rgbx.training.sampler import EpochPlan, EpochSampler
+from rgbx.training.step import OptimizerStep, rank_and_world_size
 
 SECONDS_BETWEEN_REPORTS = 1
 SMALLEST_CROP = 40
@@ -39,7 +40,7 @@ class Training:
     def __init__(self, job: Job, shards: Path, device: torch.device) -> None:
         self.job, self.device = job, device
         settings = self.settings = job.train
-        self.rank, self.workers = worker_place()
+        self.rank, self.workers = rank_and_world_size()
         reader = ShardReader(shards, "train")
         manifest = self.manifest = reader.manifest
         self.scale = job.scale(manifest)
@@ -64,27 +65,27 @@ class Training:
         criterion = Criterion(
             job.loss, manifest.splits["train"].class_pixels, job.mean_weights, background
         )
-        self.step = TrainingStep(self.network, criterion, settings, device)
+        self.step = OptimizerStep(self.network, criterion, settings, device)
         self.normalise = Normalise(manifest.inputs).to(device)
-        self._planner = Planner(settings, reader)
-        self._variation = Variation(settings, manifest.inputs).to(device)
+        self._sampler = EpochSampler(settings, reader)
+        self._photometric = PhotometricAugmentation(settings, manifest.inputs).to(device)
         self.history: list[dict[str, float]] = []
         self._losses = torch.zeros(self.steps_per_epoch, device=device)
         self._done, self._seconds = 0, 0.0
         """The steps of this epoch so far, and their time."""
         self._kept: dict[str, Any] = {"epoch": self.epochs, "miou": -1.0, "weights": None}
-        self._checkpoints: Checkpoints | None = None
+        self._checkpoints: CheckpointSaver | None = None
 
     def run(
-        self, report: Callable[[Progress], None], shelf: Shelf | None = None
+        self, report: Callable[[Progress], None], store: CheckpointStore | None = None
     ) -> tuple[ModelConfig, FusionNetwork]:
-        """Train on from the latest checkpoint in `shelf`. Return what `train.keep` asks for."""
+        """Train on from the latest checkpoint in `store`. Return what `train.keep` asks for."""
         validated = {
             -(-self.epochs * (i + 1) // self.settings.validations)
             for i in range(self.settings.validations)
         }
-        if shelf:
-            self._resume(shelf, report)
+        if store:
+            self._resume(store, report)
         report(Progress(self._steps_taken, self.steps, {}))
         for measures in self.history:
             report(Progress(int(measures["epoch"]) * self.steps_per_epoch, self.steps, measures))
@@ -121,7 +122,7 @@ class Training:
 
     def train_epoch(self, epoch: int, report: Callable[[Progress], None]) -> dict[str, float]:
         self.network.train()
-        plan = self._planner(epoch)
+        plan = self._sampler(epoch)
         positions = plan.positions
         first_step = (epoch - 1) * self.steps_per_epoch
         own = slice(self.rank, None, self.workers)
@@ -164,10 +165,10 @@ class Training:
         )
         moves, draws = (
             torch.from_numpy(values.astype(np.float32)).to(self.device, non_blocking=True)
-            for values in (placement, plan.variation_draws[part])
+            for values in (placement, plan.photometric_draws[part])
         )
         rgb, x, label = augment(batch, moves, self.crop, self.normalise)
-        rgb, x = self._variation(rgb, x, draws)
+        rgb, x = self._photometric(rgb, x, draws)
         return rgb, x, label
 
     @property
@@ -183,11 +184,11 @@ class Training:
             "epoch": {"losses": self._losses, "steps": self._done, "seconds": self._seconds},
         }
 
-    def _resume(self, shelf: Shelf, report: Callable[[Progress], None]) -> None:
+    def _resume(self, store: CheckpointStore, report: Callable[[Progress], None]) -> None:
         def note(text: str) -> None:
             report(Progress(0, self.steps, {}, text))
 
-        checkpoints = Checkpoints(shelf, self.settings.checkpoint_seconds, note)
+        checkpoints = CheckpointSaver(store, self.settings.checkpoint_seconds, note)
         self._checkpoints = checkpoints if self.rank == 0 else None
         if state := checkpoints.latest():
             self.network.load_state_dict(state["network"])

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from rgbx.data.labels import IGNORE
-from rgbx.models.base import Heads, upsample
+from rgbx.frames.labels import IGNORE
+from rgbx.models.network import Heads, upsample
+from rgbx.training.cross_entropy import pixel_cross_entropy
 from rgbx.training.settings import LossSettings
-from rgbx.training.surprise import surprises
 
 MeanWeights = Sequence[Sequence[float | None]]
 """Eq. 5 for each attention map and class; None for a class that has no target."""
@@ -23,27 +23,27 @@ def loss_weights(settings: LossSettings, class_pixels: Sequence[int]) -> Tensor:
     return class_weights(class_pixels) ** (settings.class_weights * settings.class_weight_power)
 
 
-def hard_pixels(surprise: Tensor, valid: Tensor, threshold: float, least_share: float) -> Tensor:
-    """OHEM's choice among (N, P) pixels, whose `surprise` is -log p of the true class."""
-    surprise = surprise.masked_fill(~valid, -1)
-    hardest = surprise.topk(min(int(surprise.shape[1] * least_share) + 2, surprise.shape[1])).values
+def hard_pixels(losses: Tensor, valid: Tensor, threshold: float, least_share: float) -> Tensor:
+    """OHEM's choice among (N, P) pixels, whose `losses` is -log p of the true class."""
+    losses = losses.masked_fill(~valid, -1)
+    hardest = losses.topk(min(int(losses.shape[1] * least_share) + 2, losses.shape[1])).values
     least = (valid.sum(1, keepdim=True) * least_share).ceil().long().clamp(1, hardest.shape[1])
-    improbable = torch.exp(-surprise) < threshold
-    return valid & (improbable | (surprise >= hardest.gather(1, least - 1)))
+    improbable = torch.exp(-losses) < threshold
+    return valid & (improbable | (losses >= hardest.gather(1, least - 1)))
 
 
 def cross_entropy(logits: Tensor, label: Tensor, weights: Tensor, settings: LossSettings) -> Tensor:
     """The weighted mean over each image's chosen pixels: (N,). Zero if there are none."""
     valid = (label != IGNORE).flatten(1)
     target = label.masked_fill(label == IGNORE, 0)
-    surprise = surprises(logits.float(), target).flatten(1)
+    losses = pixel_cross_entropy(logits.float(), target).flatten(1)
     chosen = valid
     if settings.ohem:
         chosen = hard_pixels(
-            surprise.detach(), valid, settings.ohem_threshold, settings.ohem_least_share
+            losses.detach(), valid, settings.ohem_threshold, settings.ohem_least_share
         )
     pixel_weights = weights[target.flatten(1)] * chosen
-    return (surprise * pixel_weights).sum(1) / pixel_weights.sum(1).clamp(min=1e-12)
+    return (losses * pixel_weights).sum(1) / pixel_weights.sum(1).clamp(min=1e-12)
 
 
 def guidance(attention: Tensor, label: Tensor, means: Tensor) -> Tensor:

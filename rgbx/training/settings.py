@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rgbx.errors import RgbxError
-from rgbx.schema import Schema
+from rgbx.base.errors import RgbxError
+from rgbx.base.schema import Schema
 
 _Pair = Field(min_length=2, max_length=2)
 

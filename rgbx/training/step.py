@@ -7,15 +7,15 @@ import torch.distributed as distributed
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from rgbx.hardware import choose_precision, mixed_precision
-from rgbx.models.base import FusionNetwork
+from rgbx.base.hardware import choose_precision, mixed_precision
+from rgbx.models.network import FusionNetwork
 from rgbx.training.losses import Criterion
 from rgbx.training.memory import reuse_freed_memory
 from rgbx.training.optimizers import build_optimizer, set_learning_rate
 from rgbx.training.settings import TrainSettings
 
 
-def worker_place() -> tuple[int, int]:
+def rank_and_world_size() -> tuple[int, int]:
     """This worker's rank, and the number of workers."""
     if distributed.is_initialized():
         return distributed.get_rank(), distributed.get_world_size()
@@ -33,7 +33,7 @@ class _Objective(nn.Module):
         return self.criterion(heads, label).sum()
 
 
-class TrainingStep:
+class OptimizerStep:
     """Moves `network` to `device` and trains it in place."""
 
     def __init__(
@@ -43,7 +43,7 @@ class TrainingStep:
         settings: TrainSettings,
         device: torch.device,
     ) -> None:
-        _, self._workers = worker_place()
+        _, self._workers = rank_and_world_size()
         self._batch_size = settings.batch_size
         self.dtype = choose_precision(settings.precision, device)
         on_gpu, shared = device.type == "cuda", self._workers > 1

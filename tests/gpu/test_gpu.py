@@ -7,10 +7,10 @@ import torch
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.evaluate import evaluate
 from rgbx.evaluation.settings import EvaluateSettings
-from rgbx.inference.eager import EagerSegmenter
-from rgbx.training.mean_weights import measure_attention
+from rgbx.inference.backends.eager import EagerSegmenter
+from rgbx.models.lrfnet.guidance import measure_attention
 from tests.step import assert_step_is_the_plain_one
-from tests.tiny import CPU, VARIED, MemoryShelf, architecture, job, train
+from tests.tiny import CPU, VARIED, MemoryStore, architecture, job, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 GPU = torch.device("cuda")
@@ -83,9 +83,9 @@ def test_every_kind_of_score_matches_the_cpu(scene_shards, model):
 def test_a_resumed_training_goes_on_as_an_undisturbed_one(scene_shards, precision, compiled):
     settings = job("glpnet", epochs=4, precision=precision, compile=compiled, checkpoint_seconds=0)
     *_, expected = train(settings, scene_shards["mfnet"], GPU)
-    shelf = MemoryShelf()
-    train(settings, scene_shards["mfnet"], GPU, shelf)
+    store = MemoryStore()
+    train(settings, scene_shards["mfnet"], GPU, store)
     *_, curves = train(
-        settings, scene_shards["mfnet"], GPU, shelf.as_after(len(shelf.written) // 2)
+        settings, scene_shards["mfnet"], GPU, store.as_after(len(store.written) // 2)
     )
     assert curves[-1]["loss"] == pytest.approx(expected[-1]["loss"], rel=0.05)

@@ -4,16 +4,16 @@ import torch
 
 import rgbx
 from rgbx.bench.compare import compare
-from rgbx.bench.subject import Subject
+from rgbx.bench.workload import Workload
 from rgbx.data.shards import ShardReader
-from rgbx.inference import gpu
+from rgbx.inference.backends import cuda_graph
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 @pytest.mark.parametrize("dataset", ["mfnet", "nyuv2"])
 def test_replayed_and_uncompiled_masks_match_the_cpu(folders, scene_shards, dataset, monkeypatch):
-    monkeypatch.setattr(gpu, "TUNED_SIZES", 1)
+    monkeypatch.setattr(cuda_graph, "COMPILED_SIZES", 1)
     tuned, plain = rgbx.load(folders / dataset), rgbx.load(folders / dataset, "cpu", "torch")
     frames = list(ShardReader(scene_shards[dataset], "test"))
     pairs = [(f.rgb[:rows], f.x[:rows]) for f in frames for rows in (96, 75)]
@@ -30,7 +30,7 @@ def test_a_frame_that_overflows_half_precision_is_done_in_float32(folders, scene
 
 
 def test_the_bench_on_a_gpu(folders):
-    subject = Subject.named(str(folders / "mfnet"))
-    rows = compare(subject, subject.scene((96, 128)), torch.device("cuda"), seconds=0)
+    workload = Workload.named(str(folders / "mfnet"))
+    rows = compare(workload, workload.scene((96, 128)), torch.device("cuda"), seconds=0)
     assert len(rows) == 4
     assert min(row.pixels_equal for row in rows) > 99

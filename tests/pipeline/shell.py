@@ -13,8 +13,9 @@ from pathlib import Path
 import psutil
 
 import pipeline  # noqa: F401  (turns MLflow's telemetry off)
-from pipeline.assignments import merge, parse_assignments
-from pipeline.params import as_yaml, for_editing
+from pipeline.config.assignments import parse_assignments
+from pipeline.config.params import as_yaml, for_editing
+from rgbx.experiments.overrides import merge
 
 HERE = Path(__file__).parent
 CHECKOUT = HERE.parents[1]

@@ -1,0 +1,103 @@
+"""What the papers print, and how an experiment differs from theirs."""
+
+import json
+from copy import deepcopy
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from ruamel.yaml import YAML
+
+from rgbx.data.datasets import DATASETS
+from rgbx.data.manifest import Manifest
+from rgbx.experiments.experiment import Experiment, resolve
+from rgbx.experiments.overrides import merge
+from rgbx.models.catalogue import MODELS
+
+NOT_METHOD = {"workers", "device", "precision", "compile", "validations", "seed"}
+"""Settings that say how a training is run, and not what it is."""
+
+
+class Row(NamedTuple):
+    name: str
+    overrides: dict[str, Any]
+    published: dict[str, float]
+
+
+class Table(NamedTuple):
+    name: str
+    title: str
+    model: str
+    dataset: str
+    columns: list[str]
+    rows: list[Row]
+
+
+@cache
+def tables() -> dict[str, Table]:
+    found = {}
+    for name, table in (
+        YAML(typ="safe").load((files(__package__) / "tables.yaml").read_bytes()).items()
+    ):
+        base, rows = table.pop("base"), []
+        for label, row in table.pop("rows").items():
+            overrides = deepcopy(base) | {"evaluate": {"scales": [1], "flip": False}}
+            merge(overrides, deepcopy(row.pop("set", {})))
+            rows.append(Row(label, overrides, row))
+        found[name] = Table(name, rows=rows, **table)
+    return found
+
+
+def best_published(dataset: str | None) -> tuple[str, dict[str, float]] | None:
+    """The model whose paper reports on a data set, and all its figures there."""
+    own = [
+        row
+        for table in tables().values()
+        for row in table.rows
+        if table.dataset == dataset and row.name == MODELS[table.model].network
+    ]
+    figures = {column: value for row in own for column, value in row.published.items()}
+    return (own[0].name, figures) if own else None
+
+
+def data_differences(dataset: str, manifest: Manifest) -> list[str]:
+    if manifest.generated:
+        return ["The data is generated scenes, whose scores say nothing about real frames."]
+    known = DATASETS[dataset]
+    if manifest.dataset != dataset:
+        return [f"The data is {manifest.dataset or 'your own'}, and the paper's is {dataset}."]
+    differences = []
+    for split, official in known.official_frames:
+        frames = manifest.splits[split].frames if split in manifest.splits else 0
+        if frames != official:
+            differences.append(
+                f"The {split} split has {frames} frames, and the paper's {official}."
+            )
+    if len(manifest.labels.classes) != len(known.labels.classes):
+        differences.append("The classes are not the paper's.")
+    return differences
+
+
+def setting_differences(
+    experiment: Experiment, dataset: str, overrides: dict[str, Any] | None = None
+) -> list[str]:
+    """Against the `paper` recipe, with a row's `overrides` laid over it."""
+    written = {"data": {"dataset": dataset, "path": "."}, "model": experiment.model}
+    paper = resolve("paper", written | {"recipe": "paper"}).varied(overrides or {})
+
+    def flat(source: Experiment) -> dict[str, Any]:
+        sections = {"network": source.network, "train": source.train.effective()}
+        sections["loss"] = source.loss.effective()
+        settings = {f"{s}.{k}": v for s, values in sections.items() for k, v in values.items()}
+        if source.pretrain and source.guided:
+            first = source.pretrain.effective().items()
+            settings |= {f"pretrain.{k}": v for k, v in first if v != sections["train"].get(k)}
+        return {k: v for k, v in settings.items() if k.split(".")[1] not in NOT_METHOD}
+
+    ours, theirs = flat(experiment), flat(paper)
+    return [
+        f"{key} is {json.dumps(value)}"
+        + (f" (paper: {json.dumps(theirs[key])})" if key in theirs else "")
+        for key, value in ours.items()
+        if key not in theirs or theirs[key] != value
+    ]

@@ -1,0 +1,1 @@
+"""Making a project, and bringing it to the installed release."""

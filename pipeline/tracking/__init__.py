@@ -1,0 +1,1 @@
+"""Trainings as MLflow runs."""

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, checked settings, atomic files, threads and progress."""

@@ -1,0 +1,157 @@
+"""One pass over a raw data set, on all cores, that finds every problem and fills the manifest."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from rgbx.base.errors import DataError, Problem
+from rgbx.base.parallel import ordered_map
+from rgbx.base.progress import progress
+from rgbx.data.checks.consistency import ConsistencyCheck
+from rgbx.data.checks.frame import CheckedFrame, check_frame
+from rgbx.data.detection.sensor import detect_sensor
+from rgbx.data.manifest import SPLITS, Manifest, Shard, Split
+from rgbx.data.readers.catalogue import read_dataset
+from rgbx.data.readers.raw import RawFrame
+from rgbx.data.settings import DataSettings
+from rgbx.frames.preprocessing import InputSpec
+
+
+class DatasetCheck:
+    def __init__(self, path: Path, settings: DataSettings) -> None:
+        self.path, self.settings = path, settings
+        self.data = read_dataset(path, settings)
+        self.labels = settings.label_scheme()
+        self.sensor = detect_sensor(self.data, settings)
+        self.size = settings.known.size if settings.known else None
+        self.problems = list(self.data.problems)
+        self.splits = {name: self.data.splits[name] for name in SPLITS if name in self.data.splits}
+        self.class_pixels = {
+            name: np.zeros(len(self.labels.classes), np.int64) for name in self.splits
+        }
+        self._rgb_moments, self._x_moments = np.zeros((3, 3)), np.zeros((3, self.sensor.channels))
+        self._x_range: list[float] = []
+        self._sizes: Counter[tuple[int, ...]] = Counter()
+        self._fingerprint = hashlib.sha256()
+
+    def frames(self, title: str, threads: int | None = None) -> Iterator[tuple[str, CheckedFrame]]:
+        """Each sound frame with its split, in order. Afterwards `problems` is complete."""
+        consistency = ConsistencyCheck(self.sensor)
+        work = ((split, frame) for split, frames in self.splits.items() for frame in frames)
+        results = ordered_map(lambda item: (*item, self._check_frame(item[1])), work, threads)
+        for split, raw, result in progress(results, sum(map(len, self.splits.values())), title):
+            if isinstance(result, list):
+                self.problems += result
+            else:
+                self.problems += consistency.add(split, raw, result)
+                self._count(split, raw, result)
+                yield split, result
+        self.problems += consistency.foreign_units()
+        self.problems += consistency.palettes.out_of_order(self.labels)
+        self._check_whole()
+        self.problems = list(dict.fromkeys(self.problems))
+
+    def manifest(self, shards: dict[str, list[Shard]]) -> Manifest:
+        (rgb_mean, rgb_std), (x_mean, x_std) = map(
+            _mean_and_std, (self._rgb_moments, self._x_moments)
+        )
+        inputs = InputSpec(
+            sensor=self.sensor,
+            size=list(self.size) if self.size else None,
+            rgb_mean=rgb_mean,
+            rgb_std=rgb_std,
+            x_mean=x_mean,
+            x_std=x_std,
+            x_frame_means=self.x_frame_means(),
+        )
+        reading = self.labels.model_dump_json(include={"classes"}) + self.sensor.model_dump_json()
+        splits = {
+            name: Split(
+                frames=len(frames),
+                class_pixels=self.class_pixels[name].tolist(),
+                held_out=name in self.data.held_out,
+                shards=shards[name],
+            )
+            for name, frames in self.splits.items()
+        }
+        return Manifest(
+            dataset=self.settings.dataset,
+            layout=self.data.layout,
+            generated=self.settings.scenes is not None,
+            labels=self.labels,
+            inputs=inputs,
+            frame_size=list(self._sizes.most_common(1)[0][0]),
+            splits=splits,
+            fingerprint=hashlib.sha256(self._fingerprint.digest() + reading.encode()).hexdigest(),
+        )
+
+    def notes(self) -> list[str]:
+        """What can be trained on, but may not be what the user meant. Call it after `frames`."""
+        notes = list(self.data.notes)
+        if self.problems:
+            return notes
+        pixels = zip(
+            self.labels.classes,
+            self.class_pixels["train"],
+            np.sum(list(self.class_pixels.values()), 0),
+            strict=True,
+        )
+        if unlearnt := [name for name, in_train, anywhere in pixels if anywhere and not in_train]:
+            notes.append(f"These classes are scored but absent from train: {', '.join(unlearnt)}.")
+        if not _deviation(self._x_moments).any():
+            notes.append(f"The {self.sensor.kind} image has one value in all of train.")
+        return notes
+
+    def x_frame_means(self) -> list[float]:
+        """The least and the greatest in train."""
+        return _rounded(np.array(self._x_range))
+
+    def _check_frame(self, raw: RawFrame) -> CheckedFrame | list[Problem]:
+        try:
+            return check_frame(raw, self.labels, self.sensor, self.size)
+        except DataError as error:
+            return error.problems
+
+    def _count(self, split: str, raw: RawFrame, frame: CheckedFrame) -> None:
+        self._fingerprint.update(
+            f"{split} {raw.name!a}".encode() + frame.inputs_digest + frame.label_digest
+        )
+        self.class_pixels[split] += frame.class_pixels
+        if split == "train":
+            self._rgb_moments += frame.rgb_moments
+            self._x_moments += frame.x_moments
+            self._sizes[frame.frame.label.shape] += 1
+            if frame.x_mean is not None:
+                means = [*self._x_range, frame.x_mean]
+                self._x_range = [min(means), max(means)]
+
+    def _check_whole(self) -> None:
+        if self.problems:  # the checks below would only repeat them
+            return
+        for split, pixels in self.class_pixels.items():
+            if not pixels.any():
+                message = f"has no labelled pixel in {split}. Check the labels and data.ignore."
+                self.problems.append(Problem(str(self.path), message))
+        if not self._x_moments.any():
+            message = f"has no {self.sensor.kind} reading in train. Check the second images."
+            self.problems.append(Problem(str(self.path), message))
+
+
+def _deviation(moments: np.ndarray) -> np.ndarray:
+    """Zero where it is only rounding."""
+    count, total, squares = moments
+    deviation = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
+    return np.where(deviation > 1e-6 * np.abs(total / count), deviation, 0)
+
+
+def _mean_and_std(moments: np.ndarray) -> tuple[list[float], list[float]]:
+    deviation = _deviation(moments)
+    return _rounded(moments[1] / moments[0]), _rounded(np.where(deviation, deviation, 1))
+
+
+def _rounded(values: np.ndarray) -> list[float]:
+    """Drop the digits that depend on a processor's order of summation."""
+    return [float(f"{value:.7g}") for value in values]

@@ -1,0 +1,40 @@
+"""Everything that preparing would find, without writing shards."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image
+
+from rgbx.base.errors import Problem
+from rgbx.data.checks.contact_sheet import contact_sheet, tiles
+from rgbx.data.checks.dataset import DatasetCheck
+from rgbx.data.detection.sensor import spread
+from rgbx.data.settings import DataSettings
+
+SHEET_FRAMES = 6
+
+
+class CheckReport(NamedTuple):
+    checked: DatasetCheck
+    splits: dict[str, int]
+    """Distinct frames in each split as the data comes, before any is held out."""
+    held_out: dict[str, int]
+    problems: list[Problem]
+    sheet: Image.Image | None
+
+
+def check(path: Path, settings: DataSettings) -> CheckReport:
+    checked = DatasetCheck(path, settings)
+    every = [frame for frames in checked.splits.values() for frame in frames]
+    shown = {frame.name for frame in spread(every, SHEET_FRAMES)}
+    rows = [
+        (f"{split}: {passed.frame.name}", tiles(passed.frame, checked.labels, checked.sensor))
+        for split, passed in checked.frames("check")
+        if passed.frame.name in shown
+    ]
+    splits = {split: len(frames) for split, frames in checked.splits.items()}
+    held_out = {split: splits.pop(split) for split in sorted(checked.data.held_out)}
+    if held_out:
+        splits["train"] += sum(held_out.values())
+    sheet = contact_sheet(rows, checked.labels, checked.sensor.kind) if rows else None
+    return CheckReport(checked, splits, held_out, checked.problems, sheet)

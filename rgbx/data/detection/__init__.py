@@ -1,0 +1,1 @@
+"""Working out, from the files, the data settings that a user left open."""

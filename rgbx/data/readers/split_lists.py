@@ -1,0 +1,36 @@
+"""Split lists, in the spellings in which they are found."""
+
+import posixpath
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+
+from rgbx.base.errors import RgbxError
+from rgbx.frames.decoding import SUFFIXES
+from rgbx.frames.files import File
+
+_FIRST_FILE = re.compile(rf"(.+?)(?:{'|'.join(map(re.escape, SUFFIXES))})(?:[\s,;\"]|$)", re.I)
+
+
+def read_lines(file: File) -> list[str]:
+    try:
+        text = file.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise RgbxError("is not UTF-8 text. Save it as UTF-8.") from None
+    lines = (line.strip() for line in unicodedata.normalize("NFC", text).splitlines())
+    return [line for line in lines if line]
+
+
+def spellings(line: str, role_folders: Collection[str]) -> Iterator[str]:
+    """The names that a line may stand for, the most literal first.
+
+    A line is a name or a file's path, and further columns may follow it.
+    """
+    yield line
+    column = line.split("\t")[0].strip().replace("\\", "/")
+    file = _FIRST_FILE.match(column)
+    path = posixpath.normpath((file[1] if file else column).strip('"'))
+    parts = [part for part in path.split("/") if part not in role_folders]
+    for start in range(len(parts)):
+        yield "/".join(parts[start:])
+    yield re.split("[,;]", line)[0].strip('" ')

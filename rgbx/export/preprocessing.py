@@ -1,0 +1,108 @@
+"""`Sensor.readings` and `InputSpec.resample` as ONNX nodes, for programs that run without rgbx."""
+
+import numpy as np
+from onnx import TensorProto
+
+from rgbx.export.nodes import Nodes
+from rgbx.frames.preprocessing import SMALLEST_SIDE, InputSpec
+from rgbx.frames.sensor import (
+    MILLIMETRES,
+    NO_DATA_ABOVE,
+    NO_DATA_BELOW,
+    NO_RETURN,
+    SUNRGBD_REACH_MM,
+    Homography,
+    Sensor,
+)
+from rgbx.inference.onnx_network import INPUTS
+
+FLOAT, INTEGER = TensorProto.FLOAT, TensorProto.INT64
+
+
+def write_preprocessing(n: Nodes, inputs: InputSpec, scale: float) -> None:
+    """From the graph's `rgb` and `x` to the network's inputs."""
+    frame_size = _size(n, "rgb")
+    prepared = n.Identity([float(side) for side in inputs.size]) if inputs.size else frame_size
+    # In double precision, since a half decides the size.
+    exact_scale = n.Constant(value=_double(scale))
+    scaled = n.Round(n.Mul(n.Cast(prepared, to=TensorProto.DOUBLE), exact_scale))
+    size = n.Max(n.Cast(scaled, to=FLOAT), float(SMALLEST_SIDE))
+
+    rgb = _resize(n, n.Cast("rgb", to=FLOAT), size)
+    # OpenCV rounds a half to even, but upwards when it halves an image.
+    halved = n.Equal(n.ReduceMax(n.Abs(n.Sub(frame_size, n.Mul(size, 2.0)))), 0.0)
+    rgb = n.Round(n.Add(rgb, n.Where(halved, 0.125, 0.0)))
+    n.Unsqueeze(n.Cast(rgb, to=TensorProto.UINT8), [0], output=INPUTS[0])
+
+    sensor = inputs.sensor
+    values, present = _readings(n, sensor)
+    planes = [n.Where(present, values, 0.0), n.Cast(present, to=FLOAT)]
+    if sensor.homography:
+        grid = _grid(n, sensor.homography, frame_size, _size(n, values))
+        planes = [_sample(n, plane, grid) for plane in planes]
+    total, share = (_resize(n, plane, size) for plane in planes)
+    readings = n.Where(n.GreaterOrEqual(share, 0.5), n.Div(total, share), np.nan)
+    n.Unsqueeze(readings, [0], output=INPUTS[1])
+
+
+def _readings(n: Nodes, sensor: Sensor) -> tuple[str, str]:
+    """(H, W, C) values, and whether each is a reading."""
+    values = n.Cast("x" if sensor.channels > 1 else n.Unsqueeze("x", [2]), to=FLOAT)
+    if sensor.unit == "sunrgbd":
+        low_bits = n.Mod(values, 8.0, fmod=1)
+        rotated = n.Add(n.Floor(n.Div(values, 8.0)), n.Mul(low_bits, 2.0**13))
+        values = n.Min(rotated, float(SUNRGBD_REACH_MM))
+    above = NO_RETURN if sensor.dtype == "uint16" and sensor.unit else NO_DATA_ABOVE
+    present = n.And(n.Greater(values, float(NO_DATA_BELOW)), n.Less(values, float(above)))
+    if sensor.zero_is_missing:
+        nonzero = n.Greater(values if sensor.kind == "depth" else n.Abs(values), 0.0)
+        present = n.And(present, nonzero)
+    return n.Mul(values, MILLIMETRES.get(sensor.unit or "", 1.0)), present
+
+
+def _resize(n: Nodes, image: str, size: str) -> str:
+    """(H, W, C) as OpenCV resizes it, which ONNX's own Resize cannot: it has no mean over areas.
+
+    Each pixel is the mean over a box. That is as wide as the step if the image shrinks, and one
+    pixel wide otherwise, which is linear interpolation.
+    """
+    own = _size(n, image)
+    steps = n.Div(own, size)
+    boxes = n.Where(n.GreaterOrEqual(n.ReduceMin(steps), 1.0), steps, 1.0)
+    for axis in (0, 1):
+        length, wanted, step, box = (n.Gather(pair, axis) for pair in (own, size, steps, boxes))
+        centres = n.Mul(n.Add(n.Range(0.0, wanted, 1.0), 0.5), step)
+        starts = n.Sub(centres, n.Mul(box, 0.5))
+        ends = n.Add(starts, box)
+        reach = n.ReduceMax(n.Sub(n.Ceil(ends), n.Floor(starts)), keepdims=0)
+        taps = n.Add(n.Unsqueeze(n.Range(0.0, reach, 1.0), [1]), n.Floor(starts))
+        overlaps = n.Relu(n.Sub(n.Min(n.Add(taps, 1.0), ends), n.Max(taps, starts)))
+        rows = n.Gather(image, n.Cast(n.Clip(taps, 0.0, n.Sub(length, 1.0)), to=INTEGER))
+        total = n.ReduceSum(n.Mul(rows, n.Unsqueeze(overlaps, [2, 3])), [0], keepdims=0)
+        image = n.Transpose(n.Div(total, box), perm=[1, 0, 2])
+    return image
+
+
+def _grid(n: Nodes, homography: Homography, rgb_size: str, x_size: str) -> str:
+    """For each pixel of the RGB image, its place in the second, as GridSample takes it."""
+    rows, columns = (n.Range(0.0, n.Gather(rgb_size, axis), 1.0) for axis in (0, 1))
+    by_column, by_row, offset = np.linalg.inv(homography).T
+    places = n.Add(
+        n.Mul(n.Unsqueeze(columns, [0, 1, 3]), by_column),
+        n.Add(n.Mul(n.Unsqueeze(rows, [0, 2, 3]), by_row), offset),
+    )
+    pixels = n.Div(n.Slice(places, [0], [2], [3]), n.Slice(places, [2], [3], [3]))
+    return n.Sub(n.Div(n.Add(n.Mul(pixels, 2.0), 1.0), n.Gather(x_size, [1, 0])), 1.0)
+
+
+def _sample(n: Nodes, image: str, grid: str) -> str:
+    sampled = n.GridSample(n.Unsqueeze(n.Transpose(image, perm=[2, 0, 1]), [0]), grid)
+    return n.Transpose(n.Squeeze(sampled, [0]), perm=[1, 2, 0])
+
+
+def _size(n: Nodes, image: str) -> str:
+    return n.Cast(n.Shape(image, end=2), to=FLOAT)
+
+
+def _double(value: float) -> TensorProto:
+    return TensorProto(data_type=TensorProto.DOUBLE, double_data=[value])

@@ -1,0 +1,1 @@
+"""One pair of images: decoding, units, alignment and preprocessing."""

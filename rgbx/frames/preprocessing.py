@@ -1,0 +1,76 @@
+"""A decoded pair to the network's working size. Training and predicting share this code."""
+
+import cv2
+import numpy as np
+
+from rgbx.base.schema import Schema
+from rgbx.frames.sensor import Homography, Sensor
+
+Size = tuple[int, int]
+"""Height and width."""
+
+SMALLEST_SIDE = 16
+
+
+class InputSpec(Schema):
+    """What a model is fed. All statistics come from the training split alone."""
+
+    sensor: Sensor
+    size: list[int] | None
+    """The size to which the data set brings every frame, if it has one."""
+    rgb_mean: list[float]
+    rgb_std: list[float]
+    x_mean: list[float]
+    x_std: list[float]
+    x_frame_means: list[float]
+    """The least and the greatest mean of one frame, by which foreign units are recognised."""
+
+    def working_size(self, frame_size: Size, scale: float) -> Size:
+        height, width = self.size or frame_size
+        return max(round(height * scale), SMALLEST_SIDE), max(round(width * scale), SMALLEST_SIDE)
+
+    def resample(
+        self, rgb: np.ndarray, x: np.ndarray, scale: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return RGB (h, w, 3) uint8 and aligned readings (h, w, C) float32, NaN where missing."""
+        size = self.working_size(rgb.shape[:2], scale)
+        return resize(rgb, size), align(self.sensor, x, rgb.shape[:2], size)
+
+
+def align(sensor: Sensor, x: np.ndarray, rgb_size: Size, size: Size) -> np.ndarray:
+    """The second image's readings on the RGB image's grid, at `size`: (h, w, C)."""
+    return resize_readings(sensor.readings(x), size, sensor.homography, rgb_size)
+
+
+def resize_readings(
+    readings: np.ndarray, size: Size, homography: Homography | None = None, onto: Size = (0, 0)
+) -> np.ndarray:
+    """To (h, w, C). A homography first maps them onto an image of the size `onto`."""
+    if homography is None and readings.shape[:2] == size:
+        return np.atleast_3d(readings)
+
+    def move(plane: np.ndarray) -> np.ndarray:
+        if homography is not None:
+            plane = cv2.warpPerspective(plane, np.array(homography), onto[::-1])
+        return np.atleast_3d(resize(plane, size))
+
+    missing = np.isnan(readings)
+    if homography is None and not missing.any():
+        return move(readings)
+    # Averaging over present readings only keeps a hole from pulling its rim towards zero.
+    present = move((~missing).astype(np.float32))
+    total = move(np.where(missing, np.float32(0), readings))
+    return total / np.where(present >= 0.5, present, np.float32(np.nan))
+
+
+def resize(image: np.ndarray, size: Size) -> np.ndarray:
+    if image.shape[:2] == size:
+        return image
+    shrinks = size[0] <= image.shape[0] and size[1] <= image.shape[1]
+    return cv2.resize(
+        image, size[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    )
+
+
+def resize_label(label: np.ndarray, size: Size) -> np.ndarray:
+    return cv2.resize(label, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)

@@ -1,0 +1,96 @@
+"""The second image: what its numbers mean, and where its pixels lie."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from rgbx.base.errors import RgbxError
+from rgbx.base.schema import Schema
+from rgbx.frames.decoding import DecodedImage, single_channel
+
+Kind = Literal["thermal", "depth", "hha"]
+DepthUnit = Literal["mm", "cm", "m", "sunrgbd"]
+MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
+SUNRGBD_REACH_MM = 8000
+ASPECT_TOLERANCE = 0.01
+# What drivers write for "no reading", besides zero and NaN.
+NO_RETURN = 65535
+NO_DATA_BELOW, NO_DATA_ABOVE = -999, 1e30
+
+
+def _invertible(matrix: list[list[float]]) -> list[list[float]]:
+    if np.linalg.matrix_rank(np.array(matrix)) < 3:
+        raise RgbxError("A homography must be invertible.")
+    return matrix
+
+
+_Three = Field(min_length=3, max_length=3)
+Homography = Annotated[list[Annotated[list[float], _Three]], _Three, AfterValidator(_invertible)]
+
+
+class Sensor(Schema):
+    kind: Kind
+    dtype: Literal["uint8", "uint16", "float32"]
+    unit: DepthUnit | None
+    """None for values on a scale of their own: thermal, HHA and 8-bit depth."""
+    zero_is_missing: bool
+    homography: Homography | None
+    """Maps (x, y, 1) in pixels of the second image to pixels of the RGB image."""
+    homography_sizes: list[list[int]] | None = None
+    """The height and width of the RGB image, and of the second, for which it holds."""
+
+    @property
+    def channels(self) -> int:
+        return 3 if self.kind == "hha" else 1
+
+    def readings(self, raw: np.ndarray) -> np.ndarray:
+        """Stored values to float32 of the same shape: depth in mm, and NaN for no reading."""
+        if self.unit == "sunrgbd":
+            raw = np.minimum((raw >> 3) | (raw << 13), SUNRGBD_REACH_MM)
+        values = raw.astype(np.float32)
+        if raw.dtype.kind == "f":
+            values[(values <= NO_DATA_BELOW) | (values >= NO_DATA_ABOVE)] = np.nan
+        elif raw.dtype == np.uint16 and self.unit:
+            values[raw == NO_RETURN] = np.nan
+        if self.unit in ("cm", "m"):
+            values *= MILLIMETRES[self.unit]
+        if self.zero_is_missing:
+            values[values <= 0 if self.kind == "depth" else values == 0] = np.nan
+        return values
+
+    def check_fit(self, rgb_size: tuple[int, ...], x_size: tuple[int, ...]) -> None:
+        """Refuse a second image that cannot be brought onto the RGB image by resizing."""
+        sizes = [list(rgb_size[:2]), list(x_size[:2])]
+        if self.homography_sizes not in (None, sizes):
+            given, wanted = (
+                " and ".join(f"{height}x{width}" for height, width in reversed(pair))
+                for pair in (sizes, self.homography_sizes or [])
+            )
+            raise RgbxError(
+                f"and its RGB image are {given}, but the homography is for {wanted}. "
+                "Give every frame at those sizes."
+            )
+        stretch = (rgb_size[0] / x_size[0]) / (rgb_size[1] / x_size[1])
+        if self.homography is None and abs(stretch - 1) > ASPECT_TOLERANCE:
+            raise RgbxError(
+                f"is {x_size[0]}x{x_size[1]} and its RGB image {rgb_size[0]}x{rgb_size[1]} "
+                "(height x width), which is another aspect ratio. "
+                "Set data.homography to map one onto the other."
+            )
+
+
+def x_pixels(picture: DecodedImage, kind: Kind) -> np.ndarray:
+    """(H, W) as stored, or (H, W, 3) for HHA."""
+    pixels = picture.colours()
+    if kind == "hha":
+        if pixels.ndim == 2 or pixels.shape[2] < 3:
+            raise RgbxError("has one channel. Give HHA images with their three.")
+        return np.ascontiguousarray(pixels[..., :3])
+    grey = single_channel(pixels)
+    if grey is None:
+        raise RgbxError(
+            f"is in colour, not one channel of {kind}. Export the sensor's values without a "
+            "colour map, and check that RGB and second image are not swapped."
+        )
+    return grey

@@ -1,0 +1,50 @@
+"""The tuned path on a processor: OpenVINO, with a graph compiled for each working size."""
+
+import threading
+
+import numpy as np
+import openvino
+
+from rgbx.frames.preprocessing import Size
+from rgbx.inference.backends.winograd import use_winograd
+from rgbx.inference.onnx_network import INPUTS
+from rgbx.inference.segmenter import Segmenter
+from rgbx.models.folder import ModelConfig
+
+COMPILED_SIZES = 3
+"""Each costs a second and its own copy of the weights. Further sizes share one general graph."""
+OPTIONS = {
+    "INFERENCE_PRECISION_HINT": "f32",  # it would be bfloat16 wherever the processor has that
+    "ENABLE_CPU_PINNING": False,  # a pinned thread cannot make way for the program's others
+    "NUM_STREAMS": 1,  # with more, OpenVINO 2026.5 now and then compiles a graph wrongly
+}
+
+
+class OpenVinoSegmenter(Segmenter):
+    def __init__(self, config: ModelConfig, network: bytes, precision: str = "float32") -> None:
+        """`network` is a graph from `network_as_onnx`, which may have been quantised."""
+        super().__init__(config)
+        self.runtime = f"OpenVINO, cpu, {precision}"
+        self._exact = precision == "float32"
+        self._core = openvino.Core()
+        self._model = self._core.read_model(network)
+        self._requests: dict[Size | None, openvino.InferRequest] = {}
+        self._lock = threading.Lock()
+
+    def logits(self, rgb: np.ndarray, readings: np.ndarray) -> np.ndarray:
+        with self._lock:
+            return self._request(rgb.shape[:2]).infer([rgb[None], readings[None]])[0][0]
+
+    def _request(self, size: Size | None) -> openvino.InferRequest:
+        if size not in self._requests and len(self._requests) >= COMPILED_SIZES:
+            size = None
+        if size not in self._requests:
+            model = self._model.clone()
+            if size:
+                channels = 3, self.config.inputs.sensor.channels
+                model.reshape({n: [1, *size, c] for n, c in zip(INPUTS, channels, strict=True)})
+                if self._exact:
+                    use_winograd(model)
+            compiled = self._core.compile_model(model, "CPU", OPTIONS)
+            self._requests[size] = compiled.create_infer_request()
+        return self._requests[size]

@@ -1,0 +1,68 @@
+"""Opening a stored model on a runtime. A new runtime is added here."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rgbx.base.errors import RgbxError, suggest
+from rgbx.inference.onnx_network import network_as_onnx
+from rgbx.inference.segmenter import Segmenter
+from rgbx.models.folder import CONFIG_FILE, ModelConfig, load_model
+
+if TYPE_CHECKING:
+    import torch
+
+    from rgbx.models.network import FusionNetwork
+
+RUNTIMES = ("tuned", "torch")
+
+
+def load(model: str | os.PathLike[str], device: str = "auto", runtime: str = "tuned") -> Segmenter:
+    """Open a model folder, or an export.
+
+    `device` is `auto` (the GPU if there is one), `cpu` or `cuda`. The `runtime` is `tuned`, the
+    fastest for the device, or `torch`, the network as it was trained, which starts sooner.
+    """
+    if runtime not in RUNTIMES:
+        raise RgbxError(f"{runtime!r} is not a runtime. {suggest(runtime, RUNTIMES)}")
+    if str(model).startswith("models:/"):
+        raise RgbxError(f"{model} is in a registry. Open it with mlflow.pyfunc.load_model.")
+    path = Path(model)
+    if export := export_at(path):
+        if device not in ("auto", "cpu") or runtime != "tuned":
+            raise RgbxError(
+                f"{path} is an export, which rgbx runs on the CPU and without PyTorch. "
+                "For a GPU or the torch runtime, give the model folder."
+            )
+        from rgbx.inference.backends.openvino_cpu import OpenVinoSegmenter
+        from rgbx.inference.exported import read_export
+
+        return OpenVinoSegmenter(*read_export(export))
+    from rgbx.base.hardware import choose_device
+
+    return segmenter_for(*load_model(path), choose_device(device), runtime)
+
+
+def export_at(path: Path) -> Path | None:
+    """An ONNX file, or the exact one in a folder of exports."""
+    if path.suffix.lower() == ".onnx" and not path.is_dir():
+        return path
+    exact = path / "model.onnx"
+    return exact if exact.is_file() and not (path / CONFIG_FILE).exists() else None
+
+
+def segmenter_for(
+    config: ModelConfig, network: "FusionNetwork", device: "torch.device", runtime: str = "tuned"
+) -> Segmenter:
+    if runtime == "tuned" and device.type == "cuda":
+        from rgbx.inference.backends.cuda_graph import CudaGraphSegmenter
+
+        return CudaGraphSegmenter(config, network, device)
+    if runtime == "tuned" and find_spec("openvino") and find_spec("onnx"):
+        from rgbx.inference.backends.openvino_cpu import OpenVinoSegmenter
+
+        return OpenVinoSegmenter(config, network_as_onnx(config.inputs, network))
+    from rgbx.inference.backends.eager import EagerSegmenter
+
+    return EagerSegmenter(config, network, device)

@@ -1,0 +1,61 @@
+"""The model folder: safetensors weights and one JSON file, enough to predict with."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rgbx.base.errors import RgbxError
+from rgbx.base.schema import Document
+from rgbx.frames.labels import LabelScheme
+from rgbx.frames.preprocessing import InputSpec
+from rgbx.models.catalogue import Architecture
+
+if TYPE_CHECKING:
+    from rgbx.models.network import FusionNetwork
+
+CONFIG_FILE = "model.json"
+WEIGHTS_FILE = "model.safetensors"
+
+
+class ModelConfig(Document):
+    architecture: Architecture
+    labels: LabelScheme
+    inputs: InputSpec
+    scale: float
+    """The working size over the prepared size."""
+    origin: dict[str, str | int | bool | None]
+    """Where the model came from."""
+
+
+def save_model(folder: Path, config: ModelConfig, network: "FusionNetwork") -> None:
+    from safetensors.torch import save
+
+    folder.mkdir(parents=True, exist_ok=True)
+    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    (folder / WEIGHTS_FILE).write_bytes(save(weights))
+    config.write(folder / CONFIG_FILE)
+
+
+def read_config(folder: Path) -> ModelConfig:
+    if folder.is_file():
+        raise RgbxError(f"{folder} is a file. Give a model folder, such as results/NAME/model.")
+    if not (folder / CONFIG_FILE).is_file():
+        raise RgbxError(
+            f"{folder} holds no {CONFIG_FILE}. Give a model folder, such as results/NAME/model."
+        )
+    return ModelConfig.read(folder / CONFIG_FILE)
+
+
+def load_model(folder: Path) -> tuple[ModelConfig, "FusionNetwork"]:
+    """The network is on the CPU, in evaluation mode."""
+    from safetensors import SafetensorError
+    from safetensors.torch import load
+
+    config = read_config(folder)
+    classes, x_channels = len(config.labels.classes), config.inputs.sensor.channels
+    network = config.architecture.build(classes, x_channels, pretrained=False)
+    try:
+        network.load_state_dict(load((folder / WEIGHTS_FILE).read_bytes()))
+    except (OSError, SafetensorError, RuntimeError) as error:
+        reason = str(error).splitlines()[0]
+        raise RgbxError(f"{folder / WEIGHTS_FILE} is missing or damaged ({reason}).") from None
+    return config, network.eval()

@@ -1,0 +1,23 @@
+"""What can be set in GLPNet. The defaults are the paper's."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from rgbx.models.settings import NetworkSettings, Width
+
+
+class GLPNetSettings(NetworkSettings):
+    backbone: str = "resnet101.tv_in1k"
+    width: Width = 256
+    """Channels of the decoder."""
+    contexts: int = Field(15, ge=1, le=1024)
+    """K, the number of G-CFM pooling masks for each modality."""
+    output_stride: Literal[16, 32] = 16
+    multi_grid: list[Annotated[int, Field(ge=1)]] | None = Field([2, 4, 8], min_length=1)
+    """Dilation of each block of stage 4; the last serves any further ones. Null: the ResNet's."""
+    lcfm_stages: list[Annotated[int, Field(ge=1, le=4)]] = [4]
+    """The stages after which L-CFM takes the place of addition."""
+    gcfm: Literal["both", "rgb", "sum", "none"] = "both"
+    """What G-CFM pools its contexts from: `rgb` is the paper's var1, and `sum` its var2."""
+    decoder: bool = True

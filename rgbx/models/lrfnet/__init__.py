@@ -1,0 +1,1 @@
+"""LRFNet: Lin, Lin and Guo, Label-guided Real-time Fusion Network, 2023."""

@@ -1,0 +1,1 @@
+"""Random changes to a training batch, on its device."""

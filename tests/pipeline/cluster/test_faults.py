@@ -1,0 +1,109 @@
+import errno
+import resource
+import signal
+
+import pytest
+
+from pipeline.cluster.storage import StorageFolder
+from pipeline.config.params import read_params
+from pipeline.project.paths import Project
+from pipeline.stages import Stage
+from pipeline.stages.plan import plan_training
+from tests.pipeline.shell import runs, until
+
+TRAIN = "dvc repro --single-item --force glpnet_train@demo_glpnet"
+
+
+def checkpointed(shell):
+    files = (shell.folder / ".rgbx/storage").glob("trainings/*/checkpoints/step-*")
+    return max((int(file.stem.removeprefix("step-")) for file in files), default=0)
+
+
+def wait_for_a_new_checkpoint(repro, shell):
+    before = checkpointed(shell)
+    repro.wait_for(lambda: checkpointed(shell) > before)
+
+
+def test_kills_of_every_kind_cost_neither_a_bit_nor_a_run(demo, unlogged):
+    shell = unlogged
+    shell.set("experiments.demo_glpnet", "train.checkpoint_seconds=0.2")
+    shell("dvc repro configure")
+
+    repro = shell.start(f"exec {TRAIN}")
+    wait_for_a_new_checkpoint(repro, shell)
+    repro.family("RayTrainWorker")[0].kill()
+    repro.wait_for("Resuming at step")
+    wait_for_a_new_checkpoint(repro, shell)
+    repro.kill()
+
+    repro = shell.start(f"exec {TRAIN}")
+    wait_for_a_new_checkpoint(repro, shell)
+    repro.ctrl_c()
+    until(lambda: not repro.family(), 10)
+    assert "Traceback" not in repro.output
+    assert [status for _, status, _ in runs(shell.folder)] == ["KILLED"]
+
+    repro = shell.start(f"exec {TRAIN}")
+    wait_for_a_new_checkpoint(repro, shell)
+    repro.process.kill()  # DVC alone: its stage must follow it
+    repro.process.wait()
+    until(lambda: not repro.family(), 20)
+
+    shell.folder = shell.folder.rename(shell.folder.with_name("moved"))
+    assert "Resuming at step" in shell(TRAIN)
+    assert shell.weights("demo_glpnet") == demo.shell.weights("demo_glpnet")
+    # As after a kill between the training's end and DVC's record of it.
+    assert "step/s" not in shell(TRAIN)
+    assert shell.weights("demo_glpnet") == demo.shell.weights("demo_glpnet")
+    assert runs(shell.folder) == [("demo_glpnet train", "FINISHED", list(range(1, 9)))]
+    shell.folder = shell.folder.rename(shell.folder.with_name("copy"))
+    shell("rgbx register demo_glpnet")
+    assert [path for path in (shell.folder / ".rgbx/storage").rglob("*") if path.is_file()] == []
+
+
+def test_changed_settings_data_code_or_weights_make_another_training(copy, monkeypatch):
+    project, weights = Project(copy.folder, copy.folder), copy.folder / "backbone.safetensors"
+
+    def digest(*assignments):
+        copy.set("experiments.demo_glpnet", *assignments)
+        return plan_training(
+            Stage.of(project, read_params(project.params), "demo_glpnet"), "train"
+        ).record.digest
+
+    seen = [digest()]
+    assert digest("train.cache_gb=1", "evaluate.flip=true") == seen[0]
+    weights.write_text("one")
+    seen += [digest("train.seed=1"), digest("loss.ohem=true"), digest("network.contexts=3")]
+    seen.append(digest(f"network.pretrained={weights.name}"))
+    weights.write_text("two")
+    seen.append(digest())
+    copy.edit("results/demo_glpnet/shards/manifest.json", '"fingerprint": "', '"fingerprint": "0')
+    seen.append(digest())
+    monkeypatch.setattr("pipeline.stages.plan.source_digest", lambda *_: "other code")
+    seen.append(digest())
+    assert len(set(seen)) == len(seen)
+
+
+def test_a_write_that_runs_out_of_space_leaves_the_earlier_file(tmp_path):
+    folder = StorageFolder(str(tmp_path))
+    folder.write("step", b"whole")
+    limits, handler = (
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN),
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, limits[1]))
+    try:
+        with pytest.raises(OSError) as caught:
+            folder.write("step", bytes(2**21))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert caught.value.errno == errno.EFBIG
+    assert (folder.names(), folder.read("step")) == (["step"], b"whole")
+
+
+def test_storage_that_cannot_be_written_stops_before_the_first_step(unlogged):
+    unlogged.set("cluster", "storage=params.yaml")
+    output = unlogged("rgbx stage configure && rgbx stage train demo_glpnet", succeeds=False)
+    assert "cannot use cluster.storage" in output
+    assert "step" not in output.replace(str(unlogged.folder), "")
