@@ -23,7 +23,7 @@ stages:
 
   lrfnet_prepare:
     foreach: ${selected.lrfnet}
-    do: &prepare
+    do:
       cmd: rgbx stage prepare ${item}
       deps:
         - .rgbx/settings/${item}/prepare.json
@@ -41,11 +41,11 @@ stages:
         - .rgbx/settings/${item}/pretrain.json
         - .rgbx/inputs/${item}/weights
         - results/${item}/shards
+      plots:
+        - results/${item}/plots/pretrain_loss.json: {x: epoch, y: loss}
+        - results/${item}/plots/pretrain_val.json: {x: epoch, y: working_val_miou}
       outs:
         - results/${item}/pretrain
-      plots:
-        - results/${item}/plots/pretrain_loss.json: &loss {x: epoch, y: loss}
-        - results/${item}/plots/pretrain_val.json: &val {x: epoch, y: working_val_miou}
 
   lrfnet_mean_weights:
     foreach: ${selected.lrfnet}
@@ -67,16 +67,16 @@ stages:
         - .rgbx/inputs/${item}/weights
         - results/${item}/shards
         - results/${item}/mean_weights.json
-      outs: &model
+      plots:
+        - results/${item}/plots/loss.json: {x: epoch, y: loss}
+        - results/${item}/plots/val.json: {x: epoch, y: working_val_miou}
+      outs:
         - results/${item}/model
         - results/${item}/run.json
-      plots: &curves
-        - results/${item}/plots/loss.json: *loss
-        - results/${item}/plots/val.json: *val
 
   lrfnet_evaluate:
     foreach: ${selected.lrfnet}
-    do: &evaluate
+    do:
       cmd: rgbx stage evaluate ${item}
       deps:
         - .rgbx/settings/${item}/evaluate.json
@@ -108,7 +108,7 @@ stages:
 
   lrfnet_export:
     foreach: ${selected.lrfnet}
-    do: &export
+    do:
       cmd: rgbx stage export ${item}
       deps:
         - .rgbx/settings/${item}/export.json
@@ -119,7 +119,7 @@ stages:
 
   lrfnet_register:
     foreach: ${selected.lrfnet}
-    do: &register
+    do:
       cmd: rgbx stage register ${item}
       deps:
         - .rgbx/settings/${item}/register.json
@@ -134,7 +134,15 @@ stages:
 
   glpnet_prepare:
     foreach: ${selected.glpnet}
-    do: *prepare
+    do:
+      cmd: rgbx stage prepare ${item}
+      deps:
+        - .rgbx/settings/${item}/prepare.json
+        - .rgbx/inputs/${item}/data
+        - .rgbx/inputs/${item}/linked
+      outs:
+        # Kept until new shards are whole, so that a failed run loses nothing.
+        - results/${item}/shards: {persist: true}
 
   glpnet_train:
     foreach: ${selected.glpnet}
@@ -144,12 +152,28 @@ stages:
         - .rgbx/settings/${item}/train.json
         - .rgbx/inputs/${item}/weights
         - results/${item}/shards
-      outs: *model
-      plots: *curves
+      plots:
+        - results/${item}/plots/loss.json: {x: epoch, y: loss}
+        - results/${item}/plots/val.json: {x: epoch, y: working_val_miou}
+      outs:
+        - results/${item}/model
+        - results/${item}/run.json
 
   glpnet_evaluate:
     foreach: ${selected.glpnet}
-    do: *evaluate
+    do:
+      cmd: rgbx stage evaluate ${item}
+      deps:
+        - .rgbx/settings/${item}/evaluate.json
+        - results/${item}/shards
+        - results/${item}/model
+      outs:
+        - results/${item}/classes.json
+        - results/${item}/frames.json
+      metrics:
+        - results/${item}/metrics.json
+      plots:
+        - results/${item}/plots/iou.json: {template: bar_horizontal, x: iou, y: class}
 
   glpnet_report:
     foreach: ${selected.glpnet}
@@ -167,8 +191,26 @@ stages:
 
   glpnet_export:
     foreach: ${selected.glpnet}
-    do: *export
+    do:
+      cmd: rgbx stage export ${item}
+      deps:
+        - .rgbx/settings/${item}/export.json
+        - results/${item}/shards
+        - results/${item}/model
+      outs:
+        - results/${item}/export
 
   glpnet_register:
     foreach: ${selected.glpnet}
-    do: *register
+    do:
+      cmd: rgbx stage register ${item}
+      deps:
+        - .rgbx/settings/${item}/register.json
+        # Differs in every clone, since each has an MLflow database of its own to fill.
+        - .rgbx/clone
+        - results/${item}/model
+        - results/${item}/run.json
+        - results/${item}/classes.json
+        - results/${item}/metrics.json
+        - results/${item}/report.html
+        - results/${item}/export

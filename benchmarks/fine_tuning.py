@@ -5,13 +5,12 @@ classes, are the user's data. NYUV2 is in ESANet's layout; its test split is not
 """
 
 import argparse
-import json
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.recipe import add_options, compare, shards_of, trained
+from benchmarks.recipe import add_options, compare, prepared, trained
 from rgbx.data.shards import ShardReader
 from rgbx.experiments.experiment import resolve
 from rgbx.frames.labels import IGNORE
@@ -53,13 +52,13 @@ def main() -> None:
     add_options(parser)
     options = parser.parse_args()
     out, common = options.out, {"model": "glpnet", "recipe": "quick", "train": SHORT}
-    common["evaluate"] = {"robustness_frames": 0}
+    common["evaluate"] = {"robustness_frames": 0, "splits": ["val"]}
     whole = resolve("first", common, {"data": {"dataset": "nyuv2", "path": str(options.data)}})
-    shards, own_data, model = shards_of(whole, out), out / "own", out / "first"
+    shards, own_data = prepared(whole, out).shards, out / "own"
     val = ShardReader(shards, "val")
     unseen = write_own_data(shards, own_data) + [val[i].name for i in range(len(val))]
     first = whole.varied({"data": {"exclude": unseen, "val_fraction": 0.01}})
-    print(json.dumps(trained(first.varied({"train": {"samples": 5000}}), out, model)))
+    model = trained(first.varied({"train": {"samples": 5000}}), out).model
     data = {"path": str(own_data), "classes": [*GROUPS, "things"], "ignore": [IGNORE]}
     base = resolve("own", common, {"data": data, "train": {"samples": 1200}})
     rows = {"ImageNet weights": {}, "Fine-tuned": {"network": {"pretrained": str(model)}}}

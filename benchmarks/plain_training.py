@@ -1,6 +1,7 @@
 """Training as research code does it: eager float32, full-size logits, and a DataLoader of PNGs."""
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -51,7 +52,8 @@ class PlainFrames(Dataset[tuple[np.ndarray, ...]]):
 
 def plain_loss(job: Job, heads: Heads, label: Tensor, weights: Tensor) -> Tensor:
     """The batch's mean loss. Class 0 is the background."""
-    settings, size, valid = job.loss, label.shape[1:], (label != IGNORE).flatten(1)
+    settings: Any = job.loss
+    size, valid = label.shape[1:], (label != IGNORE).flatten(1)
     target = label.flatten(1) * valid
 
     def cross_entropy(logits: Tensor) -> Tensor:
@@ -68,8 +70,10 @@ def plain_loss(job: Job, heads: Heads, label: Tensor, weights: Tensor) -> Tensor
         return (losses * shares).sum(1) / shares.sum(1).clamp(min=1e-12)
 
     loss = cross_entropy(heads.logits)
-    loss = loss + settings.auxiliary_weight * sum(map(cross_entropy, heads.auxiliary_logits))
-    for attention, means in zip(heads.attention, job.mean_weights or [], strict=False):
+    for logits in heads.auxiliary_logits:
+        loss = loss + settings.auxiliary_weight * cross_entropy(logits)
+    targets = job.measurements.get("mean_weights", {}).values()
+    for attention, means in zip(heads.attention, targets, strict=False):
         errors = (upsample(attention, size).flatten(1) - weights.new_tensor(means)[target]) ** 2
         zeros = errors.new_zeros(len(label), len(weights))
         totals = zeros.scatter_add(1, target, errors)[:, 1:]

@@ -49,7 +49,7 @@ def main() -> None:
         return len(arrays) / (time.perf_counter() - started)
 
     array_rate()
-    print(f"{processor()}; {segmenter.runtime}")
+    print(f"{processor()}; {segmenter.backend}")
     print("| Frames | Arrays a second | Files a second | Share | Memory, MB |")
     for count in options.frames:
         with tempfile.TemporaryDirectory() as folder:

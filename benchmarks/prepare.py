@@ -49,7 +49,7 @@ def plain(raw: Path, out: Path, dataset: str) -> int:
     return count
 
 
-def tuned(raw: Path, out: Path, dataset: str) -> int:
+def with_rgbx(raw: Path, out: Path, dataset: str) -> int:
     manifest = prepare(raw, out, DataSettings(path=str(raw), dataset=dataset))
     return sum(split.frames for split in manifest.splits.values())
 
@@ -71,7 +71,7 @@ def report(title: str, raw: Path, dataset: str, with_plain: bool = True) -> None
     with ProcessPoolExecutor(
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
     ) as pool:
-        frames, ms, megabytes = pool.submit(_timed, tuned, raw, dataset).result()
+        frames, ms, megabytes = pool.submit(_timed, with_rgbx, raw, dataset).result()
         plain_ms = pool.submit(_timed, plain, raw, dataset).result()[1] if with_plain else None
     beside = f"{plain_ms:.1f} | {plain_ms / ms:.1f}x" if plain_ms else " | "
     print(f"| {title} | {frames} | {ms:.1f} | {megabytes:.0f} | {beside} |", flush=True)

@@ -1,14 +1,14 @@
-"""What each part of a recipe is worth: python -m benchmarks.recipe STUDY DATA
+"""The `quick` recipes, and what their parts are worth: python -m benchmarks.recipe STUDY DATA
 
-Every row is a short training on the real frames in DATA, by the library's loop on one thread, and
-is scored on val at the labels' full size. Finished runs are kept in `--out`.
+Each row is trained and scored on the real frames in DATA, by the steps that `dvc repro` runs, once
+for each seed. The runs have a core each, and share the GPU if there is one. Finished ones are kept
+in `--out`. It needs no Ray.
 """
 
 import argparse
-import json
 import statistics
-import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -20,60 +20,50 @@ from rgbx.base.digests import digest
 from rgbx.base.hardware import choose_device
 from rgbx.base.parallel import usable_cores
 from rgbx.base.tables import as_markdown
-from rgbx.data.prepare import prepare
-from rgbx.data.shards import ShardReader
-from rgbx.evaluation.evaluate import evaluate
+from rgbx.bench.compare import hardware
 from rgbx.experiments.experiment import Experiment, resolve
-from rgbx.experiments.source import source_digest
-from rgbx.inference.backends.eager import EagerSegmenter
-from rgbx.models.catalogue import MODELS
-from rgbx.models.folder import save_model
-from rgbx.training.job import Job
-from rgbx.training.loop import Training
+from rgbx.experiments.results import Results, read_json
+from rgbx.experiments.runner import Runner
+from rgbx.experiments.step import run_outdated
+from rgbx.experiments.steps import steps_after_prepare, steps_of
 
 STUDIES = YAML(typ="safe").load(Path(__file__).with_name("studies.yaml"))
 FAULTS = {"rgb_black": "Lost with RGB black", "x_dead": "Lost with the second sensor dead"}
 
 
-def trained(experiment: Experiment, out: Path, keep: Path | None = None) -> dict[str, float]:
-    """Val mIoU, and the training's seconds. Without label guidance, so in one step."""
-    code = source_digest("rgbx.training.loop", MODELS[experiment.model].module)
-    record = out / f"{digest(experiment.as_written(), code)}.json"
-    if not record.exists():
-        torch.set_num_threads(1)
-        device, shards = choose_device("auto"), shards_of(experiment, out)
-        job = Job(
-            architecture=experiment.architecture,
-            pretrained=experiment.pretrained,
-            train=experiment.train,
-            loss=experiment.loss,
+def prepared(experiment: Experiment, out: Path) -> Results:
+    results = Results(out.absolute() / f"data-{digest(experiment.data.model_dump(mode='json'))}")
+    if not results.shards.exists():
+        steps_of(experiment)["prepare"].run(Runner(experiment, results))
+    return results
+
+
+def trained(experiment: Experiment, out: Path) -> Results:
+    torch.set_num_threads(1)
+    results = Results(out / digest(experiment.as_written()))
+    if not results.shards.exists():
+        results.folder.mkdir(parents=True, exist_ok=True)
+        results.shards.symlink_to(prepared(experiment, out).shards)
+    log = (results.folder / "log").open("a")
+    with log, redirect_stdout(log), redirect_stderr(log):
+        return run_outdated(
+            Runner(experiment, results), steps_after_prepare(experiment, "evaluate")
         )
-        started, training = time.process_time(), Training(job, shards, device)
-        training.val_frames = None  # the last weights are scored below
-        config, network = training.run(lambda _: None)
-        seconds, segmenter = time.process_time() - started, EagerSegmenter(config, network, device)
-        scores = evaluate(
-            segmenter, ShardReader(shards, "val"), None, experiment.evaluate
-        ).headline()
-        tried = scores.get("robustness", {})
-        faults = {name: tried["intact"]["miou"] - tried[name]["miou"] for name in FAULTS if tried}
-        if keep:
-            save_model(keep, config, network)
-        record.write_text(json.dumps({"miou": scores["miou"], "seconds": seconds} | faults))
-    return json.loads(record.read_text())
 
 
-def shards_of(experiment: Experiment, out: Path) -> Path:
-    shards = out / f"shards-{digest(experiment.data.model_dump(mode='json'))}"
-    if not shards.exists():
-        prepare(Path(str(experiment.data.path)), shards, experiment.data)
-    return shards
+def figures(results: Results) -> dict[str, float]:
+    metrics = read_json(results.metrics)
+    found = {f"{split.title()} mIoU": scores["miou"] for split, scores in metrics.items()}
+    if faulty := metrics["val"].get("robustness"):
+        found |= {
+            title: faulty["intact"]["miou"] - faulty[k]["miou"] for k, title in FAULTS.items()
+        }
+    return found
 
 
 def compare(base: Experiment, rows: dict[str, Any], seeds: int, out: Path) -> str:
     """`rows` holds each row's overrides."""
-    shards_of(base, out)
-    table = [["", "Val mIoU", *FAULTS.values(), "Seconds"]]
+    prepared(base, out)
     with ProcessPoolExecutor(usable_cores(), get_context("spawn")) as pool:
         started = {
             name: [
@@ -82,12 +72,13 @@ def compare(base: Experiment, rows: dict[str, Any], seeds: int, out: Path) -> st
             ]
             for name, row in rows.items()
         }
-        for name, futures in started.items():
-            runs = [future.result() for future in futures]
-            cells = [_spread([run[key] for run in runs if key in run]) for key in ("miou", *FAULTS)]
-            table.append([name, *cells, f"{statistics.mean(run['seconds'] for run in runs):.0f}"])
-            print(*table[-1], sep=" | ", flush=True)
-    return as_markdown(table)
+        runs = {name: [figures(run.result()) for run in row] for name, row in started.items()}
+    columns = list(dict.fromkeys(key for row in runs.values() for key in row[0]))
+    cells = [
+        [name, *(_spread([run[key] for run in row if key in run]) for key in columns)]
+        for name, row in runs.items()
+    ]
+    return as_markdown([["", *columns], *cells])
 
 
 def _spread(values: list[float]) -> str:
@@ -108,8 +99,5 @@ def main() -> None:
     options = parser.parse_args()
     study = STUDIES[options.study]
     base = resolve(options.study, study["base"], {"data": {"path": str(options.data)}})
+    print(hardware(choose_device("auto")))
     print(f"\n{compare(base, study['rows'], options.seeds, options.out)}")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""The slim LRFNet beside the paper's, on each runtime: python -m benchmarks.slim"""
+"""The slim LRFNet beside the paper's, on each backend: python -m benchmarks.slim"""
 
 import statistics
 from functools import partial
@@ -8,7 +8,7 @@ from rgbx.bench.compare import hardware
 from rgbx.bench.timing import interleaved
 from rgbx.bench.workload import USUAL_SIZE, Workload
 from rgbx.evaluation.cost import cost
-from rgbx.inference.loading import RUNTIMES, segmenter_for
+from rgbx.inference.loading import BACKENDS, segmenter_for
 
 SECONDS = 12
 
@@ -19,13 +19,13 @@ def main() -> None:
     print(
         hardware(device), *(cost(workload.config, USUAL_SIZE) for workload in workloads), sep="\n"
     )
-    for runtime in RUNTIMES:
+    for backend in BACKENDS:
         calls = {
-            number: partial(segmenter_for(*workload, device, runtime).predict, *workload.scene())
+            number: partial(segmenter_for(*workload, device, backend).predict, *workload.scene())
             for number, workload in enumerate(workloads)
         }
         paper, slim = map(statistics.median, interleaved(calls, SECONDS).values())
-        print(f"{runtime}: paper {paper:.1f} ms, slim {slim:.1f} ms, {paper / slim:.2f}x")
+        print(f"{backend}: paper {paper:.1f} ms, slim {slim:.1f} ms, {paper / slim:.2f}x")
 
 
 if __name__ == "__main__":

@@ -14,12 +14,14 @@ from pathlib import Path
 
 from pipeline.config.params import read_params
 from pipeline.project.paths import Project
-from pipeline.stages import Stage
-from pipeline.stages.plan import plan_training
+from pipeline.stages.runner import StageRunner
 from pipeline.tracking.record import RunRecord
 from rgbx.base.hardware import choose_device
 from rgbx.bench.compare import hardware
-from rgbx.training.job import AttentionMeans, Job
+from rgbx.experiments.results import read_json
+from rgbx.experiments.steps import job_for
+from rgbx.models.model import Measurement
+from rgbx.training.job import Job
 from rgbx.training.loop import Training
 
 LIBRARY_SECONDS = 25
@@ -49,16 +51,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment")
     name, project = parser.parse_args().experiment, Project.here()
-    stage = Stage.of(project, read_params(project.params), name)
-    experiment, results = stage.experiment, stage.results
+    runner = StageRunner.of(project, read_params(project.params), name)
+    experiment, results = runner.experiment, runner.results
     if results.run.exists():
         parser.error(f"{name} is trained already")
     earlier, timed = STAGES[experiment.model]
     print(hardware(choose_device("auto")))
     print(f"The earlier stages took {repro(earlier, name):.0f} s.")
-    means = AttentionMeans.read(results.mean_weights).rows() if experiment.guided else None
-    plan = plan_training(stage, "train", means)
-    job = plan.job.model_copy(update={"pretrained": str(plan.weights or "") or False})
+    steps = (step.name for step in experiment.model_steps if isinstance(step, Measurement))
+    job = job_for(experiment, "train", {s: read_json(results.measurement(s)) for s in steps})
+    job = job.model_copy(update={"pretrained": str(runner.starting_weights or "") or False})
 
     def library() -> float:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:

@@ -10,6 +10,7 @@ from benchmarks.plain_training import FOLDERS
 from rgbx.data.prepare import prepare
 from rgbx.data.scenes import draw_scene
 from rgbx.experiments.experiment import resolve
+from rgbx.experiments.steps import job_for
 from rgbx.training.job import Job
 
 HEIGHT, WIDTH = 480, 640
@@ -47,14 +48,9 @@ def written(model: str, raw: Path, recipe: str, on_gpu: bool, **train: Any) -> d
 
 
 def prepared(settings: dict[str, Any], shards: Path) -> Job:
-    """LRFNet's job is that of its second training."""
+    """The job of the final training. LRFNet's has targets for eq. 6, which GLPNet does not read."""
     experiment = resolve("benchmark", settings)
     if not shards.exists():
         prepare(Path(settings["data"]["path"]), shards, experiment.data)
-    return Job(
-        architecture=experiment.architecture,
-        pretrained=False,
-        train=experiment.train,
-        loss=experiment.loss,
-        mean_weights=[[0.5] * CLASSES[experiment.model]] * 2 if experiment.guided else None,
-    )
+    means = dict.fromkeys(("spatial", "context"), [0.5] * CLASSES[experiment.model])
+    return job_for(experiment, "train", {"mean_weights": means})

@@ -7,22 +7,28 @@ from typing import TYPE_CHECKING, Any
 from rgbx.base.errors import RgbxError
 
 if TYPE_CHECKING:
+    from rgbx.api.evaluation import evaluate
+    from rgbx.api.training import train
     from rgbx.inference.loading import load
     from rgbx.inference.segmenter import Segmenter
     from rgbx.models.glpnet.network import GLPNet
     from rgbx.models.lrfnet.network import LRFNet
 
-__version__ = "0.3.0"
-__all__ = ["GLPNet", "LRFNet", "RgbxError", "Segmenter", "load"]
+__version__ = "0.4.0"
+__all__ = ["GLPNet", "LRFNet", "RgbxError", "Segmenter", "evaluate", "load", "train"]
 
 # Both runtimes report to their makers unless they find these when they are imported.
 os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", ORT_DISABLE_TELEMETRY="1")
+# Read when PyTorch is imported. Beside any busy program, threads that spin starve each other.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 # Imported on first use, because torch takes seconds and most commands never need it.
 _HOMES = {
     "GLPNet": "rgbx.models.glpnet.network",
     "LRFNet": "rgbx.models.lrfnet.network",
     "Segmenter": "rgbx.inference.segmenter",
+    "evaluate": "rgbx.api.evaluation",
+    "train": "rgbx.api.training",
     "load": "rgbx.inference.loading",
 }
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import torch
 from hypothesis import settings
@@ -42,7 +44,7 @@ def pytest_collection_modifyitems(items):
     order = ["cluster", "library", "sweeps", "repro", "tables", "faults"]
 
     def place(item):
-        in_pipeline = item.path.parent.name == "pipeline"
+        in_pipeline = item.path.is_relative_to(Path(__file__).parent / "pipeline")
         name = item.path.stem.removeprefix("test_") if in_pipeline else "library"
         return order.index(name) if name in order else len(order)
 

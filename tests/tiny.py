@@ -1,11 +1,12 @@
 """Small networks and short trainings."""
 
 import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from rgbx.models.catalogue import Architecture
+from rgbx.models.catalogue import Architecture, find_model
 from rgbx.training.job import Job
 from rgbx.training.loop import Training
-from rgbx.training.settings import LossSettings, TrainSettings
+from rgbx.training.settings import TrainSettings
 
 CPU = torch.device("cpu")
 VARIED = {"patch": 0.8, "rare_share": 0.5, "jitter": 1, "sensor_drop": 0.15}
@@ -15,14 +16,20 @@ def architecture(model, **settings):
     return Architecture(name=model, settings={"backbone": "test_resnet", "width": 16, **settings})
 
 
+def measured(mean_weights):
+    """LRFNet's targets, as its measuring step hands them on."""
+    maps = ("spatial", "context")
+    return {"mean_weights": dict(zip(maps, mean_weights, strict=True))} if mean_weights else {}
+
+
 def job(model, loss=None, mean_weights=None, **train):
     defaults = {"epochs": 1, "batch_size": 4, "precision": "float32", "zoom": [0.8, 1.3]}
     return Job(
         architecture=architecture(model),
         pretrained=False,
         train=TrainSettings(**defaults | train),
-        loss=LossSettings(**loss or {}),
-        mean_weights=mean_weights,
+        loss=find_model(model).loss(**loss or {}),
+        measurements=measured(mean_weights),
     )
 
 
@@ -56,3 +63,10 @@ class MemoryStore:
 
     def remove(self, name):
         del self.files[name]
+
+
+def record_steps():
+    """A list that grows by one with each optimiser step in this process."""
+    steps = []
+    register_optimizer_step_post_hook(lambda *_: steps.append(None))
+    return steps

@@ -6,16 +6,15 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import ray
-from ray.core.generated import autoscaler_pb2
-from ray.experimental.internal_kv import internal_kv_get_gcs_client
 from ray.util.placement_group import PlacementGroup, placement_group, remove_placement_group
 
+from pipeline.cluster.internals import autoscaler_refuses
 from pipeline.config.cluster import ClusterSettings
 from rgbx.base.errors import RgbxError
 
 MOST_CPUS_FOR_A_GPU = 8
 LEAST_WAIT_SECONDS = 5
-SECONDS_BETWEEN_NOTES = 30
+SECONDS_BETWEEN_MESSAGES = 30
 
 
 class WorkerResources(NamedTuple):
@@ -54,8 +53,7 @@ def plan_resources(
         raise RgbxError(
             f"{resources} can never be had. {where} {nodes}. Change train.workers, train.device or "
             "the cluster section."
-            + " If nodes can be added, set cluster.autoscaling."
-            * bool(settings.address)
+            + (" If nodes can be added, set cluster.autoscaling." if settings.address else "")
         )
     if not settings.cpus_per_worker:
         # A GPU's worker leaves the CPUs of the other GPUs alone.
@@ -77,37 +75,49 @@ def jobs_that_fit(resources: WorkerResources) -> int:
     return max(1, resources.places() // resources.workers)
 
 
+class ResourceWait:
+    """A wait for nodes that shows itself, and ends after `cluster.wait_minutes`."""
+
+    def __init__(
+        self, resources: WorkerResources, settings: ClusterSettings, say: Callable[[str], None]
+    ) -> None:
+        self._resources, self._say = resources, say
+        self._limit = max(60 * settings.wait_minutes, LEAST_WAIT_SECONDS)
+        self._started, self._messages = time.monotonic(), 0
+
+    def go_on(self) -> None:
+        waited = time.monotonic() - self._started
+        state = f"{self._resources}; free: {_amounts(ray.available_resources())}"
+        if waited > self._limit:
+            raise RgbxError(f"Waited {waited:.0f} s in vain for {state}. See cluster.wait_minutes.")
+        if waited > 2 + self._messages * SECONDS_BETWEEN_MESSAGES:
+            self._say(f"Waiting, {waited:.0f} s of at most {self._limit:.0f}, for {state}.")
+            self._messages += 1
+
+
 @contextmanager
 def reserved(
-    resources: WorkerResources, settings: ClusterSettings, note: Callable[[str], None]
+    resources: WorkerResources, settings: ClusterSettings, say: Callable[[str], None]
 ) -> Iterator[PlacementGroup]:
     """The request is also what makes an autoscaler add nodes."""
     group = placement_group([resources.bundle] * resources.workers)
     try:
-        limit = max(60 * settings.wait_minutes, LEAST_WAIT_SECONDS)
-        started, noted = time.monotonic(), 0
+        wait, scarce = ResourceWait(resources, settings, say), "GPU" if resources.gpus else "CPU"
         while not group.wait(1):
-            waited = time.monotonic() - started
-            free, scarce = ray.available_resources(), "GPU" if resources.gpus else "CPU"
             # An autoscaler also calls infeasible what merely has to wait for other jobs.
-            idle = free.get(scarce, 0) == ray.cluster_resources().get(scarce, 0)
-            if idle and _autoscaled() and _infeasible(group):
+            idle = ray.available_resources().get(scarce, 0) == ray.cluster_resources().get(
+                scarce, 0
+            )
+            if idle and _autoscaled() and autoscaler_refuses(group):
                 raise RgbxError(f"The cluster's autoscaler can never supply {resources}.")
-            state = f"{resources}; free: {_amounts(free)}"
-            if waited > limit:
-                raise RgbxError(
-                    f"Waited {waited:.0f} s in vain for {state}. See cluster.wait_minutes."
-                )
-            if waited > 2 + noted * SECONDS_BETWEEN_NOTES:
-                note(f"Waiting, {waited:.0f} s of at most {limit:.0f}, for {state}.")
-                noted += 1
+            wait.go_on()
         yield group
     finally:
         remove_placement_group(group)
 
 
 def release(group_id: str) -> None:
-    """Ray Train's reservation outlives a controller that is killed, as a stopped trial's is."""
+    """Ray Train's reservation outlives a controller that is killed, unless a dashboard runs."""
     remove_placement_group(PlacementGroup(ray.PlacementGroupID.from_hex(group_id)))
 
 
@@ -136,10 +146,3 @@ def _nodes() -> list[dict[str, float]]:
 def _autoscaled() -> bool:
     """Ray's cluster launcher and KubeRay give each node a type."""
     return any(node["Labels"].get("ray.io/node-group") for node in ray.nodes())
-
-
-def _infeasible(group: PlacementGroup) -> bool:
-    reply = autoscaler_pb2.GetClusterStatusReply  # type: ignore[attr-defined]
-    status = reply.FromString(internal_kv_get_gcs_client().get_cluster_status(30))
-    refused = status.autoscaling_state.infeasible_gang_resource_requests
-    return any(request.details.startswith(group.id.hex()) for request in refused)

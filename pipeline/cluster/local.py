@@ -13,8 +13,8 @@ from pathlib import Path
 
 import ray
 from filelock import FileLock
-from ray._private.utils import get_num_cpus
 
+from pipeline.cluster.internals import stop_metadata_probe
 from rgbx.base.parallel import usable_cores
 
 OBJECT_STORE_BYTES = 128 * 2**20
@@ -33,24 +33,23 @@ def local_ray() -> Iterator[None]:
     ):
         try:
             with _exported(_environment(Path(name, "home"))):
+                # Ray counts a container's CPUs rightly, but not those that a process is bound to.
                 ray.init(
                     address="local",
-                    num_cpus=min(usable_cores(), int(get_num_cpus())),
+                    num_cpus=usable_cores() if usable_cores() != os.cpu_count() else None,
                     include_dashboard=False,
                     log_to_driver=False,
                     logging_level=logging.ERROR,
                     object_store_memory=OBJECT_STORE_BYTES,
                     _temp_dir=name,
                 )
-            # Nothing reads what it gathers, and it looks ten times a second.
-            ray._private.worker._global_node.kill_log_monitor(check_alive=False)  # type: ignore[attr-defined]
             yield
         finally:
             ray.shutdown()
 
 
 def _remove_leftovers() -> None:
-    """Of runs that were killed."""
+    """Delete the temporary folders of earlier local Rays that were killed."""
     for home in Path("/tmp").glob(f"{PREFIX}*/home"):
         with suppress(OSError), FileLock(home.with_name("lock"), blocking=False):
             shutil.rmtree(home.parent)
@@ -69,10 +68,9 @@ def _exported(variables: dict[str, str]) -> Iterator[None]:
 
 
 def _environment(home: Path) -> dict[str, str]:
-    # Even with usage statistics off, Ray asks cloud metadata addresses where it is, unless its
-    # home holds this file. So its processes get a home of their own, with the real one's caches.
+    """Ray's processes get a home folder of their own, with the real one's caches."""
     home.mkdir()
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    stop_metadata_probe(home)
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     real_places = {
         "AWS_CONFIG_FILE": str(Path.home() / ".aws" / "config"),

@@ -8,19 +8,18 @@ from contextlib import contextmanager
 from ipaddress import ip_address
 from pathlib import Path
 
+import psutil
 import ray
-from ray._private import ray_constants, services, worker
 
 from pipeline import SWITCHES
+from pipeline.cluster.internals import listen_beyond_loopback
 from pipeline.cluster.local import local_ray
 from pipeline.cluster.storage import StorageFolder
 from pipeline.config.cluster import ClusterSettings
 from pipeline.project.paths import Project
 from pipeline.project.signals import stop_as_on_ctrl_c
-from rgbx.base.digests import digest, file_digest
 from rgbx.base.errors import RgbxError
-from rgbx.data.manifest import MANIFEST_FILE
-from rgbx.experiments.source import PACKAGES
+from rgbx.experiments.source import PACKAGES, package_folder
 
 CONNECT_SECONDS = 5
 
@@ -31,7 +30,6 @@ def connected(settings: ClusterSettings) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    worker._worker_logs_enabled = False  # or a lost node fills the screen with its raylet's log
     try:
         with _joined(settings.address) if settings.address else local_ray():
             stop_as_on_ctrl_c()  # Ray has put its own handler in place
@@ -63,12 +61,6 @@ def shared(
     return target
 
 
-def shared_shards(project: Project, settings: ClusterSettings, shards: Path) -> StorageFolder:
-    return shared(
-        project, settings, shards, f"shards/{digest(file_digest(shards / MANIFEST_FILE))}"
-    )
-
-
 def last_line(error: object) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[-1]
 
@@ -81,18 +73,17 @@ def _joined(address: str) -> Iterator[None]:
             own = probe.getsockname()[0]
     except OSError as error:
         raise RgbxError(f"cluster.address: no Ray answers at {address} ({error}).") from None
-    if not services.find_node_ids():
+    if not any(process.info["name"] == "raylet" for process in psutil.process_iter(["name"])):
         raise RgbxError(
             f"This machine is not a node of the cluster. Run `ray start --address={address} "
             "--num-cpus=0 --num-gpus=0` here."
         )
     far = not ip_address(own).is_loopback
-    ray_constants.ENABLE_RAY_CLUSTER = far
-    os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = str(int(far))
+    listen_beyond_loopback(far)
     code = {
-        "py_modules": [str(folder) for folder in PACKAGES.values()],
+        "py_modules": [str(package_folder(package)) for package in PACKAGES],
         "excludes": ["__pycache__", "/template"],
-        "env_vars": SWITCHES,
+        "env_vars": SWITCHES | {"OMP_WAIT_POLICY": os.environ["OMP_WAIT_POLICY"]},
     }
     try:
         try:

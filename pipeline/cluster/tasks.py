@@ -1,7 +1,7 @@
-"""Evaluation and LRFNet's mean weights as Ray tasks, which Ray repeats if a node is lost."""
+"""Running a stored model over a split as Ray tasks, which Ray repeats if a node is lost."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import ray
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
@@ -11,31 +11,27 @@ from pipeline.cluster.node import fetched, worker_device
 from pipeline.cluster.storage import StorageFolder
 from pipeline.config.cluster import ClusterSettings
 from rgbx.base.errors import RgbxError
-
-if TYPE_CHECKING:
-    from rgbx.data.shards import ShardReader
-    from rgbx.inference.backends.eager import EagerSegmenter
-
-Measure = Callable[["EagerSegmenter", "ShardReader", range], Any]
-"""Given a model, a split, and this worker's positions in it."""
+from rgbx.experiments.runner import Measure
 
 
 class RemoteModel(NamedTuple):
-    model: StorageFolder
+    """A stored model, the shards to run it on, and the `train.device` setting."""
+
+    folder: StorageFolder
     shards: StorageFolder
     device: str
 
 
 def measure_on_workers(
     measure: Measure,
-    subject: RemoteModel,
+    model: RemoteModel,
     split: str,
     resources: WorkerResources,
     settings: ClusterSettings,
-    note: Callable[[str], None],
+    say: Callable[[str], None],
 ) -> list[Any]:
     """One result for each worker. Together they have seen each frame once."""
-    with reserved(resources, settings, note) as group:
+    with reserved(resources, settings, say) as group:
         task = ray.remote(_measure).options(
             num_cpus=resources.cpus,
             num_gpus=resources.gpus,
@@ -43,8 +39,7 @@ def measure_on_workers(
             scheduling_strategy=PlacementGroupSchedulingStrategy(group),
         )
         results = [
-            task.remote(measure, subject, split, resources, rank)
-            for rank in range(resources.workers)
+            task.remote(measure, model, split, resources, rank) for rank in range(resources.workers)
         ]
         waited = 0.0
         while ray.wait(results, num_returns=len(results), timeout=5)[1]:
@@ -60,13 +55,11 @@ def measure_on_workers(
 
 
 def _measure(
-    measure: Measure, subject: RemoteModel, split: str, resources: WorkerResources, rank: int
+    measure: Measure, model: RemoteModel, split: str, resources: WorkerResources, rank: int
 ) -> Any:
     from rgbx.data.shards import ShardReader
     from rgbx.inference.backends.eager import load_eager
 
-    segmenter = load_eager(
-        fetched(subject.model), str(worker_device(subject.device, resources.cpus))
-    )
-    frames = ShardReader(fetched(subject.shards), split)
+    segmenter = load_eager(fetched(model.folder), str(worker_device(model.device, resources.cpus)))
+    frames = ShardReader(fetched(model.shards), split)
     return measure(segmenter, frames, range(rank, len(frames), resources.workers))

@@ -1,175 +1,174 @@
-"""One training as a Ray Train job, started again from its checkpoint when workers are lost."""
+"""One training on Ray Train, which starts lost workers again from their checkpoint."""
 
-import copy
-import json
 import math
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, wait
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
-import ray
 import ray.train
-from ray.train.backend import Backend, BackendConfig
-from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
-from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
-from ray.train.v2._internal.execution.callback import WorkerGroupCallback
-from ray.train.v2.api.config import FailureConfig, RunConfig
-from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+from ray.train import FailureConfig, ScalingConfig, UserCallback
+from ray.train.torch import TorchTrainer
+from ray.util.queue import Empty, Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from pipeline.cluster.capacity import WorkerResources, release, reserved
-from pipeline.cluster.mailbox import Mailbox
+from pipeline.cluster.capacity import ResourceWait, WorkerResources, reserved
+from pipeline.cluster.process_group import OwnProcessGroup
+from pipeline.cluster.remote_job import RemoteJob
 from pipeline.cluster.session import last_line
-from pipeline.cluster.worker import HISTORY_FILE, RemoteJob, work
+from pipeline.cluster.worker import train_on_worker
 from pipeline.config.cluster import ClusterSettings
 from rgbx.base.errors import RgbxError
-from rgbx.training.job import Progress
+from rgbx.training.job import History, Progress
 from rgbx.training.memory import ONE_HEAP
 
 LEAST_SECONDS_TO_START = 180
-SECONDS_BETWEEN_LOOKS = 0.5
+SECONDS_TO_STOP = 20
 
 
-class _SharedGpus(Backend):
-    share_cuda_visible_devices = True
+class _Restart(NamedTuple):
+    reason: str
 
 
-@dataclass
-class _OwnRendezvous(BackendConfig):
-    """Ray's TorchConfig listens on every interface, and has its controller import torch."""
+class _Relay(UserCallback):
+    """In Ray Train's controller, it hands events to the driver. Raising here ends the run."""
 
-    @property
-    def backend_cls(self) -> type[Backend]:
-        return _SharedGpus
+    def __init__(self, events: Queue, retries: int) -> None:
+        self._events, self._retries = events, retries
+        self._failures = self._furthest = 0
+
+    def after_report(
+        self, run_context: Any, metrics: list[dict[str, Any]], checkpoint: Any
+    ) -> None:
+        if metrics[0]["step"] > self._furthest:
+            self._failures, self._furthest = 0, metrics[0]["step"]
+        self._events.put(metrics[0])
+
+    def after_exception(self, run_context: Any, worker_exceptions: dict[int, Exception]) -> None:
+        """`FailureConfig` can neither tell a user's error from a lost node, nor count in a row."""
+        causes = list(worker_exceptions.values())
+        died = any("died" in str(cause) for cause in causes)
+        reason = (
+            "A worker or its node died." if died else f"A worker failed: {last_line(causes[0])}"
+        )
+        self._failures += 1
+        error = next((cause for cause in causes if isinstance(cause, RgbxError)), None)
+        if not error and self._failures > self._retries:
+            error = RgbxError(f"Gave up after {self._failures} tries in a row. {reason}")
+        self._events.put(error or _Restart(reason))
+        if error:
+            raise error
 
 
-class _NoDatasets(WorkerGroupCallback):
-    """In place of Ray Data's two processes, which would idle at the training's expense."""
-
-    def before_init_train_context(self, workers: list[Any]) -> dict[str, list[Any]]:
-        return {"dataset_shard_provider": [None] * len(workers)}
-
-
-class _Trainer(DataParallelTrainer):
-    def _create_default_callbacks(self) -> list[Any]:
-        # Without a dashboard, that cleaner is a process that never ends. `release` does its work.
-        unwanted = PlacementGroupCleanerCallback, DatasetsCallback
-        callbacks = super()._create_default_callbacks()
-        return [_NoDatasets(), *(c for c in callbacks if not isinstance(c, unwanted))]
-
-
-def finished_history(order: RemoteJob) -> list[dict[str, float]] | None:
-    """The curves, once the model is whole in `order.model`."""
-    if HISTORY_FILE not in order.folder.names():
-        return None
-    return json.loads(order.folder.read(HISTORY_FILE))
-
-
-def train(
-    order: RemoteJob,
+def train_on_ray(
+    remote: RemoteJob,
     resources: WorkerResources,
     settings: ClusterSettings,
     report: Callable[[Progress], None],
     on_reserved: Callable[[str], None] = lambda _: None,
-) -> list[dict[str, float]]:
+) -> History:
     """`report` is called in this thread. After a restart it hears the earlier epochs again."""
-    failures, furthest = 0, 0
 
-    def note(text: str) -> None:
+    def say(text: str) -> None:
         report(Progress(0, 0, {}, text))
 
-    def relay(news: Progress) -> None:
-        nonlocal failures, furthest
-        if news.step > furthest:
-            failures, furthest = 0, news.step
-        report(news)
-
-    while (history := finished_history(order)) is None:
-        with reserved(resources, settings, note):
-            pass  # Ray Train's own wait is silent and has no end
-        try:
-            _attempt(order, resources, settings, relay, on_reserved)
-            if finished_history(order) is None:
-                raise RgbxError(
-                    f"What the workers wrote to {order.folder.uri} is not there on this machine."
-                )
-        except (ray.train.TrainingFailedError, ray.exceptions.RayActorError) as error:
-            causes = list(getattr(error, "worker_failures", {}).values()) or [error]
-            for cause in causes:
-                if isinstance(cause, RgbxError):
-                    raise cause from None
-            failures += 1
-            died = any("died" in str(cause) for cause in causes)
-            reason = "A worker or its node died." if died else f"A worker failed: {causes[0]}"
-            if failures > settings.retries:
-                raise RgbxError(f"Gave up after {failures} tries in a row. {reason}") from None
-            note(f"Starting again from the last checkpoint. {last_line(reason)}")
-    return history
+    if history := remote.finished_history():
+        return history
+    with reserved(resources, settings, say):
+        pass  # Ray Train's own wait is silent and has no end
+    with _running(remote, resources, settings) as events:
+        group = None
+        for event in _until_the_end(events, resources, settings, say):
+            if event["group"] != group:
+                on_reserved(group := event["group"])
+            for progress in event["progress"]:
+                report(progress)
+    if history := remote.finished_history():
+        return history
+    raise RgbxError(f"What the workers wrote to {remote.folder.uri} is not there on this machine.")
 
 
-def _attempt(
-    order: RemoteJob,
-    resources: WorkerResources,
-    settings: ClusterSettings,
-    report: Callable[[Progress], None],
-    on_reserved: Callable[[str], None],
-) -> None:
-    sender = Mailbox()
-    mailbox = copy.copy(sender)
-    with ExitStack() as stack:
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        rendezvous_file = None if settings.address else f"{scratch}/rendezvous"
-        trainer = _Trainer(
-            lambda: work(order, resources.cpus, rendezvous_file, sender),
-            backend_config=_OwnRendezvous(),
-            scaling_config=ray.train.ScalingConfig(
+@contextmanager
+def _running(
+    remote: RemoteJob, resources: WorkerResources, settings: ClusterSettings
+) -> Iterator[Queue]:
+    """Yield the run's events. The last is None, or the error that has ended it."""
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    events = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        run_config: Any = ray.train.RunConfig  # type checkers see Ray Train's first version of it
+        local_folder = None if settings.address else scratch
+        trainer = TorchTrainer(
+            lambda: train_on_worker(remote, resources.cpus, local_folder),
+            torch_config=OwnProcessGroup(),
+            scaling_config=ScalingConfig(
                 num_workers=resources.workers,
                 use_gpu=resources.gpus > 0,
                 resources_per_worker=resources.bundle,
             ),
-            run_config=RunConfig(  # type: ignore[arg-type]
-                name="training",
+            run_config=run_config(
+                name=f"{remote.job.origin['experiment']}-{remote.job.origin['step']}",
                 storage_path=scratch,
                 worker_runtime_env={} if resources.gpus else {"env_vars": ONE_HEAP},
-                failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
+                failure_config=FailureConfig(max_failures=-1),
+                callbacks=[_Relay(events, settings.retries)],
             ),
         )
-        fitting = _in_background(trainer.fit)
-        deadline = time.monotonic() + max(60 * settings.wait_minutes, LEAST_SECONDS_TO_START)
-        while True:
-            ended, news = fitting.done(), mailbox.take()
-            if news is None and ended:
-                break
-            if news is None and time.monotonic() > deadline:
+        # A daemon, which does not hold up an interrupted process.
+        fitting = threading.Thread(target=_fit, args=(trainer, events), daemon=True)
+        fitting.start()
+        try:
+            yield events
+        except KeyboardInterrupt:
+            raise  # Ray is about to be left, which ends the run
+        except BaseException:
+            events.shutdown(force=True)  # the relay's next event fails, which ends the run
+            fitting.join(SECONDS_TO_STOP)
+            raise
+        events.shutdown(force=True)
+
+
+def _fit(trainer: TorchTrainer, events: Queue) -> None:
+    ending = None
+    try:
+        trainer.fit()
+    except Exception as error:  # it is raised again in the driver's thread
+        ending = RgbxError(f"Ray Train failed: {last_line(error)}")
+    with suppress(Exception):  # nobody listens any more
+        events.put(ending)
+
+
+def _until_the_end(
+    events: Queue, resources: WorkerResources, settings: ClusterSettings, say: Callable[[str], None]
+) -> Iterator[dict[str, Any]]:
+    """The workers' reports. While there are no workers, the wait for them is shown and bounded."""
+    seconds_to_start = max(60 * settings.wait_minutes, LEAST_SECONDS_TO_START)
+    wait, deadline = ResourceWait(resources, settings, say), time.monotonic() + seconds_to_start
+    while True:
+        try:
+            event = events.get(timeout=3)
+        except Empty:
+            if deadline < math.inf and resources.places() < resources.workers:
+                wait.go_on()
+                deadline = time.monotonic() + seconds_to_start
+            elif time.monotonic() > deadline:
                 raise RgbxError(
                     "The workers did not start. Can all nodes reach each other and this "
                     "machine, and have they rgbx's dependencies?"
-                )
-            if news is None:
-                wait([fitting], SECONDS_BETWEEN_LOOKS)
-                continue
+                ) from None
+            continue
+        if event is None:
+            return
+        if isinstance(event, RgbxError):
+            raise event
+        if isinstance(event, _Restart):
+            say(f"Starting again from the last checkpoint. {event.reason}")
+            wait, deadline = (
+                ResourceWait(resources, settings, say),
+                time.monotonic() + seconds_to_start,
+            )
+        else:
             deadline = math.inf
-            if isinstance(news, str):
-                stack.callback(release, news)
-                on_reserved(news)
-            else:
-                report(news)
-        fitting.result()
-
-
-def _in_background(function: Callable[[], object]) -> Future[object]:
-    """Unlike an executor's thread, this one does not hold up an interrupted process."""
-    future: Future[object] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(function())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
+            yield event

@@ -114,7 +114,9 @@ def _as_text(report: dict[str, Any]) -> str:
     ]
     if sensor["frame_means"]:
         least, greatest = sensor["frame_means"]
-        lines[-1] += f"; training frames average {least:.5g} to {greatest:.5g}{' mm' * bool(unit)}"
+        lines[-1] += (
+            f"; training frames average {least:.5g} to {greatest:.5g}{' mm' if unit else ''}"
+        )
     lines.append(f"Frames: {counts(report['splits']) or 'none'}")
     if report["held_out"]:
         lines.append(f"Held out of train: {counts(report['held_out'])}")

@@ -49,11 +49,12 @@ def _score(options: argparse.Namespace) -> None:
 def _table(options: argparse.Namespace) -> None:
     """Train and score a table of either paper, and print it beside the published figures."""
     from pipeline.config.assignments import parse_assignments
-    from pipeline.config.params import check_backbones, read_params
-    from pipeline.report.published import tables
+    from pipeline.config.params import read_params
+    from pipeline.report.published import paper_experiment, tables
     from pipeline.stages.variants import Variants
     from pipeline.tables import render
     from pipeline.tables.build import build_table
+    from rgbx.experiments.network_check import check_networks
 
     if not options.table:
         print("\n".join(f"{name:<17}{table.title}" for name, table in tables().items()))
@@ -62,15 +63,18 @@ def _table(options: argparse.Namespace) -> None:
         raise RgbxError(f"There is no table {options.table!r}. {suggest(options.table, tables())}")
     table, project = tables()[options.table], Project.here()
     params = read_params(project.params)
-    base = params.experiment(options.experiment or f"paper_{table.dataset}")
+    paper = paper_experiment(table.model, table.dataset)
+    base = params.experiments.get(paper.name, paper)
+    if options.experiment:
+        base = params.experiment(options.experiment)
     absent = base.data.path and not project.locate(base.data.path).exists()
     if absent and not options.experiment and not project.results(base.name).shards.exists():
         raise RgbxError(
             f"{table.name} varies {base.name}, whose data is not at {base.data.path}. "
-            f"Put it there, or vary another experiment, as with --experiment demo_{table.model}."
+            f"Put it there, or name another experiment of {table.model} with --experiment."
         )
     base = base.varied(parse_assignments(options.set))
-    check_backbones([base])
+    check_networks([base])
     stem = project.root / "tables" / f"{table.name}-{base.name}"
     variants = Variants(project, params, f"table.{stem.name}")
     with variants.reserved():

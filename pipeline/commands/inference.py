@@ -11,9 +11,10 @@ from pipeline.commands import AddCommand, add_set_option, positive
 from pipeline.project.paths import Project
 from pipeline.registry.fetch import fetched_model
 from rgbx.base.errors import RgbxError
+from rgbx.experiments.results import WORK_FOLDER
 
 FRAMES_WORTH_COMPILING = 2000
-"""On a GPU. Fewer are done before the tuned path would have started."""
+"""On a GPU. Fewer are done before the compiled graph would be ready."""
 
 
 def add_commands(command: AddCommand) -> None:
@@ -29,7 +30,12 @@ def add_commands(command: AddCommand) -> None:
     predict.add_argument(
         "--x-unit", choices=("mm", "cm", "m"), help="of depth; default: recognised"
     )
-    predict.add_argument("--runtime", choices=("tuned", "torch"), help="torch starts sooner")
+    predict.add_argument(
+        "--backend",
+        "--runtime",
+        metavar="NAME",
+        help="auto, the fastest; or torch, which starts sooner",
+    )
 
     export.add_argument("model", metavar="MODEL", help=stored)
     export.add_argument(
@@ -41,7 +47,7 @@ def add_commands(command: AddCommand) -> None:
         parser.add_argument("--overwrite", action="store_true", help="replace earlier results")
 
     bench.add_argument(
-        "model", metavar="MODEL", help=f"lrfnet or glpnet with random weights, {stored}"
+        "model", metavar="MODEL", help=f"a model's name, for random weights, {stored}"
     )
     frames = bench.add_mutually_exclusive_group()
     frames.add_argument("--size", type=_size, metavar="HxW", help="of a generated pair; 480x640")
@@ -63,25 +69,25 @@ def _predict(options: argparse.Namespace) -> int:
     outputs = Outputs(options.out, options.overlay, options.confidence, options.overwrite)
     work = Prediction(options.rgb, options.x, outputs)
     with fetched_model(options.model) as (model, _):
-        runtime = options.runtime or "tuned"
-        if not options.runtime and work.length < FRAMES_WORTH_COMPILING and not export_at(model):
+        backend = options.backend or "auto"
+        if not options.backend and work.length < FRAMES_WORTH_COMPILING and not export_at(model):
             from rgbx.base.hardware import choose_device
 
-            runtime = "torch" if choose_device(options.device).type == "cuda" else runtime
-        segmenter = load(model, options.device, runtime)
+            backend = "torch" if choose_device(options.device).type == "cuda" else backend
+        segmenter = load(model, options.device, backend)
     if options.x_unit and not segmenter.config.inputs.sensor.unit:
         raise RgbxError("--x-unit is for models that were trained on depth with a unit.")
     written = work.run(
         segmenter, options.x_unit, lambda text: tqdm.write(f"error: {text}", sys.stderr)
     )
     failed = work.length + len(work.problems) - written
-    summary = f"Wrote {written} mask{'s' * (written != 1)} to {options.out}"
+    summary = f"Wrote {written} mask{'' if written == 1 else 's'} to {options.out}"
     print(summary + (f"; {failed} failed." if failed else "."))
     return 1 if failed else 0
 
 
 def _export(options: argparse.Namespace) -> int:
-    """Write a model as ONNX, exact and in INT8, each checked on its data."""
+    """Write a model as ONNX, in float32 and INT8, each checked on its data."""
     from pipeline.config.assignments import parse_assignments
     from rgbx.base.validation import mapping, validate
     from rgbx.export.settings import FILES, RECORD_FILE, ExportSettings
@@ -100,7 +106,8 @@ def _export(options: argparse.Namespace) -> int:
     )
     with fetched_model(options.model) as (model, version):
         fingerprint = str(read_config(model).origin.get("data_fingerprint"))
-        shards = options.shards or Project.here().shards_with(fingerprint, model.parent / "shards")
+        beside = model.parent / "shards", model / WORK_FOLDER / "shards"
+        shards = options.shards or Project.here().shards_with(fingerprint, *beside)
         if not shards:
             raise RgbxError(
                 f"An export is checked on the model's data, and no shards in results/ hold that "

@@ -1,25 +1,12 @@
-"""Commands for a project and its pipeline: init, settings and stage."""
+"""Commands for a project and its pipeline: init, upgrade, settings and stage."""
 
 import argparse
-from importlib import import_module
 from pathlib import Path
 
 from pipeline.commands import AddCommand, add_dataset_option, add_set_option
 from pipeline.project.paths import Project
 from pipeline.project.signals import end_with_parent
-
-STAGES = (
-    "link",
-    "configure",
-    "prepare",
-    "pretrain",
-    "mean_weights",
-    "train",
-    "evaluate",
-    "report",
-    "export",
-    "register",
-)
+from rgbx.base.errors import RgbxError, suggest
 
 
 def add_commands(command: AddCommand) -> None:
@@ -30,8 +17,8 @@ def add_commands(command: AddCommand) -> None:
     )
     init.add_argument(
         "--model",
-        choices=("lrfnet", "glpnet"),
-        help="default: lrfnet for thermal, glpnet for depth",
+        metavar="NAME",
+        help="lrfnet, glpnet, or another package's; default: by the kind of second image",
     )
     init.add_argument(
         "--recipe", metavar="NAME", help="paper, quick or tuned (the default with --data)"
@@ -45,10 +32,11 @@ def add_commands(command: AddCommand) -> None:
     add_dataset_option(init)
     add_set_option(init, "train.epochs=1")
 
+    command(_upgrade)
     command(_settings).add_argument("experiment", metavar="EXPERIMENT")
 
     stage = command(_stage)
-    stage.add_argument("stage", choices=STAGES)
+    stage.add_argument("step", metavar="STEP", help="link, configure, or a step of the experiment")
     stage.add_argument("experiment", nargs="?", default="", metavar="EXPERIMENT")
 
 
@@ -57,25 +45,33 @@ def _init(options: argparse.Namespace) -> None:
     from shlex import quote
 
     from pipeline.config.assignments import parse_assignments
-    from pipeline.scaffold.init import init_fine_tuning, init_project
+    from pipeline.scaffold.init import ProjectPlan, init_fine_tuning, init_project
     from rgbx.base.validation import mapping
 
     overrides = parse_assignments(options.set)
-    chosen = options.data, options.dataset, options.model, options.recipe
+    plan = ProjectPlan(options.data, options.dataset, options.model, options.recipe, overrides)
     if options.start:
-        names = init_fine_tuning(options.start, options.folder, *chosen, overrides)
+        names = init_fine_tuning(options.folder, plan, options.start)
     else:
         weights = mapping(overrides.get("network"), "network").get("pretrained")
         if isinstance(weights, str) and Path(weights).exists():  # as typed, it is relative to here
             overrides["network"]["pretrained"] = str(Path(weights).absolute())
-        names = init_project(options.folder, *chosen, overrides)
+        names = init_project(options.folder, plan)
     print(f"Made {options.folder} with {' and '.join(names)}. Look over its params.yaml, then run:")
     print(f"  cd {quote(str(options.folder))} && dvc repro")
 
 
+def _upgrade(options: argparse.Namespace) -> None:
+    """Bring this project to the installed release, without training anything again."""
+    from pipeline.scaffold.upgrade import upgrade
+
+    print(*upgrade(Project.here()), sep="\n")
+
+
 def _settings(options: argparse.Namespace) -> None:
     """Check params.yaml, and print every setting of an experiment."""
-    from pipeline.config.params import as_yaml, read_params
+    from pipeline.config.params import read_params
+    from pipeline.config.yaml_files import as_yaml
 
     experiment = read_params(Project.here().params).experiment(options.experiment)
     print(as_yaml(experiment.as_written()), end="")
@@ -84,14 +80,20 @@ def _settings(options: argparse.Namespace) -> None:
 def _stage(options: argparse.Namespace) -> None:
     """Run one stage. dvc.yaml calls this."""
     from pipeline.project import links
-    from pipeline.stages import configure
+    from pipeline.stages.configure import check_upgraded, configure, configured
+    from pipeline.stages.steps import stage_steps
 
     project = Project.here()
     end_with_parent()
-    if options.stage == "link":
-        links.run(project)
-    elif options.stage == "configure":
-        configure.run(project)
-    else:
-        stage = configure.configured(project, options.experiment)
-        import_module(f"pipeline.stages.{options.stage}").run(stage)
+    if options.step == "link":
+        return links.run(project)
+    check_upgraded(project)
+    if options.step == "configure":
+        return configure(project)
+    runner = configured(project, options.experiment)
+    steps = stage_steps(runner.experiment, runner.params.mlflow)
+    if options.step not in steps:
+        raise RgbxError(
+            f"{options.experiment} has no step {options.step!r}. {suggest(options.step, steps)}"
+        )
+    return steps[options.step].run(runner)

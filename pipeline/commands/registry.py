@@ -45,7 +45,8 @@ def add_commands(command: AddCommand) -> None:
 def _register(options: argparse.Namespace) -> None:
     """Refill MLflow from results/, without training."""
     from pipeline.config.params import read_params
-    from pipeline.stages import Stage, register
+    from pipeline.stages.register import register_results
+    from pipeline.stages.runner import StageRunner
 
     project = Project.here()
     params = read_params(project.params)
@@ -54,7 +55,7 @@ def _register(options: argparse.Namespace) -> None:
             raise RgbxError(
                 f"{params.experiment(name).name} has no results. Run `dvc repro` or `dvc pull`."
             )
-        register.run(Stage.of(project, params, name))
+        register_results(StageRunner.of(project, params, name))
 
 
 def _promote(options: argparse.Namespace) -> int:

@@ -1,21 +1,19 @@
 """Reading and checking params.yaml."""
 
-import io
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
-from ruamel.yaml import YAML, YAMLError
 
 from pipeline.config.cluster import ClusterSettings
 from pipeline.config.sweeps import SweepSettings
+from pipeline.config.yaml_files import load_yaml
 from rgbx.base.errors import RgbxError, suggest
 from rgbx.base.schema import Schema
 from rgbx.base.validation import SettingsError, mapping, validate
 from rgbx.experiments.experiment import Experiment, resolve
-from rgbx.models.catalogue import MODELS
+from rgbx.models.catalogue import model_names
 
 # A name goes into paths, stage commands and the registry.
 EXPERIMENT_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
@@ -74,43 +72,26 @@ class Params(Schema):
 
 
 def read_params(path: Path) -> Params:
-    return parse_params(_document(path))
+    return parse_params_text(read_project_file(path), path)
+
+
+def read_project_file(path: Path) -> str:
+    if not path.is_file():
+        raise RgbxError(f"{path} does not exist. Run this in a project made by `rgbx init`.")
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise RgbxError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def parse_params_text(text: str, source: object = "params.yaml") -> Params:
+    return parse_params(load_yaml(text, source))
 
 
 def read_mlflow_settings(path: Path) -> MlflowSettings:
     """A problem in an experiment does not stand in the way."""
-    section = mapping(_document(path), "").get("mlflow")
+    section = mapping(load_yaml(read_project_file(path), path), "").get("mlflow")
     return validate(MlflowSettings, mapping(section, "mlflow"), "mlflow")
-
-
-def _document(path: Path) -> object:
-    if not path.is_file():
-        raise RgbxError(f"{path} does not exist. Run this in a project made by `rgbx init`.")
-    try:
-        return YAML(typ="safe").load(path)
-    except YAMLError as error:
-        raise RgbxError(f"{path} is not valid YAML: {error}") from None
-
-
-def parse_params_text(text: str) -> Params:
-    return parse_params(YAML(typ="safe").load(text))
-
-
-def for_editing(text: str) -> Any:
-    """A document that keeps its comments and layout through `as_yaml`."""
-    yaml = YAML()
-    yaml.preserve_quotes = True
-    return yaml.load(text)
-
-
-def as_yaml(document: object) -> str:
-    yaml, text = YAML(), io.StringIO()
-    yaml.width = 100
-    yaml.representer.add_representer(
-        type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    yaml.dump(document, text)
-    return text.getvalue()
 
 
 def parse_params(document: object) -> Params:
@@ -125,9 +106,9 @@ def parse_params(document: object) -> Params:
             experiments[name] = resolve(name, content)
         except SettingsError as error:
             problems += error.problems
-    selection = mapping(top.get("selected"), "selected", MODELS)
-    for model in MODELS:
-        problems += _selection_problems(model, selection.get(model), written, experiments)
+    selection = mapping(top.get("selected"), "selected")
+    for model, names in selection.items():
+        problems += _selection_problems(model, names, written, experiments)
 
     def checked(schema: type[Schema], content: object, where: str) -> Any:
         try:
@@ -147,26 +128,16 @@ def parse_params(document: object) -> Params:
     return Params(selected=selected, experiments=experiments, sweeps=sweeps, **sections)
 
 
-def check_backbones(experiments: Iterable[Experiment]) -> None:
-    """Apart from the other checks, because timm takes seconds to import."""
-    from rgbx.models.backbone import check_backbone
-
-    problems = []
-    for experiment in experiments:
-        try:
-            check_backbone(experiment.network["backbone"])
-        except RgbxError as error:
-            problems.append(f"experiments.{experiment.name}.network.backbone: {error}")
-    if problems:
-        raise SettingsError(problems)
-
-
 def _selection_problems(
     model: str, names: object, written: dict[str, Any], experiments: dict[str, Experiment]
 ) -> list[str]:
     where = f"selected.{model}"
     if not isinstance(names, list):
-        return [f"{where}: expected a list of experiments, such as [] or [demo_{model}]."]
+        return [
+            f"{where}: expected a list of experiments, such as [] or [{next(iter(written), '')}]."
+        ]
+    if names and model not in model_names():
+        return [f"{where}: unknown key. {suggest(model, model_names())}"]
     problems = []
     for name in map(str, names):
         if name not in written:

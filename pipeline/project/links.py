@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline.project.paths import Project, link_to
 from rgbx.base.errors import RgbxError
-from rgbx.experiments.source import PACKAGES
+from rgbx.experiments.source import PACKAGES, package_folder
 from rgbx.frames.files import list_files
 
 
@@ -23,8 +23,8 @@ def run(project: Project) -> None:
 
 
 def link_code(project: Project) -> None:
-    for package, folder in PACKAGES.items():
-        link(project, f"code/{package}", folder)
+    for package in PACKAGES:
+        link(project, f"code/{package}", package_folder(package))
 
 
 def set_recheck(project: Project, wanted: bool) -> None:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from rgbx.experiments.results import Results
 
-PARAMS_FILE = "params.yaml"
-REGISTERED = "models:/"
+PARAMS_FILE, STAGES_FILE = "params.yaml", "dvc.yaml"
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,11 @@ class Project:
     def state(self) -> Path:
         return self.root / ".rgbx"
 
+    @property
+    def settings(self) -> Path:
+        """What the `configure` stage writes."""
+        return self.state / "settings"
+
     def locate(self, path: str) -> Path:
         """A path that the user wrote in params.yaml."""
         return self.home / Path(path).expanduser()
@@ -48,7 +52,7 @@ class Project:
                 return folder
         return None
 
-    def results(self, experiment: str) -> "Results":
+    def results(self, experiment: str) -> Results:
         return Results(self.root / "results" / experiment)
 
 

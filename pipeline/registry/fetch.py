@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.project.paths import REGISTERED
+from rgbx.models.folder import REGISTERED
 
 if TYPE_CHECKING:
     from pipeline.registry.versions import Version

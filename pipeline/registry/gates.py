@@ -6,17 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.config.params import PromotionSettings
-from rgbx.base.parallel import ordered_map
 from rgbx.base.progress import progress
 from rgbx.bench.timing import median_ms
 from rgbx.data.manifest import Manifest
 from rgbx.data.shards import ShardReader
+from rgbx.evaluation.deployed import deployed_confusion
 from rgbx.evaluation.evaluate import evaluate
-from rgbx.evaluation.metrics import Scores, confusion, score
+from rgbx.evaluation.metrics import Scores, score
 from rgbx.evaluation.settings import EvaluateSettings
-from rgbx.frames.decoding import DecodedImage
-from rgbx.frames.preprocessing import resize_label
-from rgbx.frames.sensor import MILLIMETRES
 from rgbx.inference.backends.eager import EagerSegmenter
 from rgbx.inference.segmenter import Segmenter
 
@@ -59,16 +56,10 @@ def matches(segmenter: Segmenter, manifest: Manifest, champion: Segmenter | None
 
 
 def deployed_scores(segmenter: Segmenter, frames: ShardReader) -> Scores:
-    """Through `predict`, which also serves a model that was trained on other units."""
     labels, unit = frames.manifest.labels, frames.manifest.inputs.sensor.unit
-    unit = unit if unit in MILLIMETRES and segmenter.config.inputs.sensor.unit else None
-    matrix = np.zeros((len(labels.classes),) * 2, np.int64)
-    for frame in progress(
-        ordered_map(frames.__getitem__, range(len(frames))), len(frames), "compare"
-    ):
-        mask = labels.indices(DecodedImage(segmenter.predict(frame.rgb, frame.x, unit)))
-        matrix += confusion(frame.label, resize_label(mask, frame.label.shape), len(matrix))
-    return score(matrix)
+    return score(
+        deployed_confusion(segmenter, progress(frames, len(frames), "compare"), labels, unit)
+    )
 
 
 def compares(
@@ -105,5 +96,5 @@ def fast_enough(segmenter: Segmenter, manifest: Manifest, budget_ms: float) -> G
     pair = blank_pair(manifest)
     median = median_ms(segmenter.predict, pair["rgb"], pair["x"])
     size = "x".join(map(str, pair["rgb"].shape[:2]))
-    finding = f"{median:.1f} ms at {size} on {segmenter.runtime} (at most {budget_ms:g})"
+    finding = f"{median:.1f} ms at {size} on {segmenter.backend} (at most {budget_ms:g})"
     return Gate("Latency", median <= budget_ms, finding)

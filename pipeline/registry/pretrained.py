@@ -1,24 +1,24 @@
-"""What `network.pretrained` names: a backbone's weights, a model folder or a registered model."""
+"""What `network.pretrained` names in a project, where it may also be a registered model."""
 
 import shutil
 from functools import cache
 from pathlib import Path
 
 from pipeline.config.params import MlflowSettings
-from pipeline.project.paths import REGISTERED, Project
+from pipeline.project.paths import Project
 from rgbx.base.atomic import replacing
-from rgbx.base.digests import digest, file_digest
 from rgbx.base.errors import RgbxError
 from rgbx.experiments.experiment import Experiment
-from rgbx.models.folder import CONFIG_FILE, WEIGHTS_FILE, read_config
+from rgbx.experiments.pretrained import check_pretrained, naming_setting
+from rgbx.models.folder import REGISTERED
 
 
-def named_start(project: Project, experiment: Experiment, mlflow: MlflowSettings) -> Path | None:
+def named_weights(project: Project, experiment: Experiment, mlflow: MlflowSettings) -> Path | None:
     """A file or a model folder that fits the experiment. None if the setting is a switch."""
     name = experiment.pretrained
     if isinstance(name, bool):
         return None
-    try:
+    with naming_setting(experiment):
         if name.startswith(f"{REGISTERED}{experiment.name}@"):
             raise RgbxError(
                 "each run would move this alias, and train on from the last. Name a version, "
@@ -30,25 +30,7 @@ def named_start(project: Project, experiment: Experiment, mlflow: MlflowSettings
                 f"this training would replace {name}. Copy it out of results, "
                 "or give the new experiment another name."
             )
-        if not path.exists():
-            raise RgbxError(f"{path} does not exist.")
-        if path.is_dir():
-            experiment.architecture.check_same(read_config(path).architecture)
-            if not (path / WEIGHTS_FILE).is_file():
-                raise RgbxError(f"{path} holds no {WEIGHTS_FILE}.")
-        elif path.name == CONFIG_FILE or (
-            path.name == WEIGHTS_FILE and path.with_name(CONFIG_FILE).exists()
-        ):
-            raise RgbxError(f"this is part of a model. Give its folder, {path.parent}.")
-    except RgbxError as error:
-        raise RgbxError(f"experiments.{experiment.name}.network.pretrained: {error}") from None
-    return path
-
-
-def start_digest(path: Path | None) -> str | None:
-    if path and path.is_dir():
-        return digest([file_digest(path / name) for name in (CONFIG_FILE, WEIGHTS_FILE)])
-    return file_digest(path) if path else None
+    return check_pretrained(experiment, path)
 
 
 @cache

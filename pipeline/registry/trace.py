@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from mlflow import MlflowClient
 
-from pipeline.config.params import as_yaml
+from pipeline.config.yaml_files import as_yaml
 from pipeline.registry.history import decisions
 from pipeline.registry.versions import Version
 from rgbx.base.tables import as_markdown

@@ -16,8 +16,10 @@ from mlflow.pyfunc import PyFuncModel
 import rgbx
 from pipeline.tracking.tracker import Tracker
 from rgbx.base.errors import RgbxError
+from rgbx.base.plugins import MODEL_GROUP, plugins
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.experiments.results import read_json
+from rgbx.models.folder import read_config
 
 CHALLENGER = "challenger"
 PREDICTION_NEEDS = (
@@ -114,9 +116,7 @@ def register(
                 artifacts={"model": str(model)},
                 # The library travels with the model, which then loads where rgbx is not installed.
                 code_paths=list(rgbx.__path__),
-                pip_requirements=[
-                    f"{need}=={installed_version(need).split('+')[0]}" for need in PREDICTION_NEEDS
-                ],
+                pip_requirements=_requirements(model),
             )
         if not client.search_registered_models(f"name = '{name}'"):
             client.create_registered_model(name)
@@ -127,3 +127,10 @@ def register(
         client.set_model_version_tag(name, version, key, value)
     client.set_registered_model_alias(name, CHALLENGER, version)
     return version, not versions
+
+
+def _requirements(model: Path) -> list[str]:
+    """A model from another package needs that package too."""
+    plugin = plugins(MODEL_GROUP).get(read_config(model).architecture.name)
+    needs = [*PREDICTION_NEEDS, *([plugin.dist.name] if plugin and plugin.dist else [])]
+    return [f"{need}=={installed_version(need).split('+')[0]}" for need in needs]

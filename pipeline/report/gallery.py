@@ -1,10 +1,9 @@
-"""The frames that a report shows: masks, LRFNet's attention and GLPNet's pooling masks."""
+"""The frames that a report shows: masks, attention maps and pooling masks."""
 
 import statistics
 from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor, nn
 
 from pipeline.report.images import heat, picture
 from pipeline.report.results import ExperimentResults
@@ -14,8 +13,6 @@ from rgbx.frames.pairs import Frame
 from rgbx.frames.preprocessing import resize_label
 from rgbx.frames.visualisation import overlay, viewable
 from rgbx.inference.backends.eager import EagerSegmenter, load_eager
-from rgbx.models.glpnet.fusion import ContextPooling
-from rgbx.models.network import Heads
 
 TILE_SIDE = 320
 FRAMES_OF_A_KIND = 3
@@ -56,20 +53,20 @@ class Gallery:
         return {kind: list(map(self._mask_strip, ps)) for kind, ps in self._chosen.items() if ps}
 
     def attention(self, result: ExperimentResults) -> list[Strip]:
-        """LRFNet's Figure 2. The model of the first step was trained without guidance."""
-        maps = result.config.architecture.attention_maps
+        """Its attention maps, beside those of the model's first training if it has one."""
+        maps = result.segmenter.network.attention_maps
         if not maps:
             return []
         models = {"": result.segmenter}
-        if result.first_record:
+        if first := next(iter(result.extra_records), None):
             models = {
-                ", before": load_eager(result.results.pretrain.model),
+                ", before": load_eager(result.results.of_training(first).model),
                 ", after": result.segmenter,
             }
         strips = []
         for position in self._examples:
             frame, rgb, tiles = self._inputs(result, position)
-            heads = {when: _heads(model, frame) for when, model in models.items()}
+            heads = {when: model.heads(*_working(model, frame)) for when, model in models.items()}
             for index, name in enumerate(maps):
                 for when, outputs in heads.items():
                     share = heat(outputs.attention[index][0, 0].cpu().numpy(), rgb.shape[:2])
@@ -78,11 +75,15 @@ class Gallery:
         return strips
 
     def pooling(self, result: ExperimentResults) -> list[Strip]:
-        """GLPNet's Figure 2: for each modality, the masks that are least alike."""
+        """For each modality, the pooling masks that are least alike."""
         strips = []
         for position in self._examples:
             frame, rgb, inputs = self._inputs(result, position)
-            for tile, masks in zip(inputs, _pooling_masks(result.segmenter, frame), strict=False):
+            for tile, masks in zip(
+                inputs,
+                result.segmenter.pooling_masks(*_working(result.segmenter, frame)),
+                strict=False,
+            ):
                 tiles = [tile]
                 for index in _unlike(masks.reshape(len(masks), -1)):
                     colours = heat(masks[index] / masks[index].max(), rgb.shape[:2])
@@ -110,26 +111,8 @@ class Gallery:
         return frame, rgb, [(caption, picture(image)) for caption, image in images.items()]
 
 
-def _heads(segmenter: EagerSegmenter, frame: Frame) -> Heads:
-    config = segmenter.config
-    return segmenter.heads(*config.inputs.resample(frame.rgb, frame.x, config.scale))
-
-
-def _pooling_masks(segmenter: EagerSegmenter, frame: Frame) -> list[np.ndarray]:
-    """(K, h, w) for RGB, then for the second image, as far as the network pools them."""
-    found = []
-
-    def keep(module: nn.Module, inputs: tuple[Tensor]) -> None:
-        assert isinstance(module, ContextPooling)
-        found.append(module.weights(inputs[0])[0].unflatten(1, inputs[0].shape[2:]).cpu().numpy())
-
-    modules = [m for m in segmenter.network.modules() if isinstance(m, ContextPooling)]
-    hooks = [module.register_forward_pre_hook(keep) for module in modules]
-    if hooks:
-        _heads(segmenter, frame)
-    for hook in hooks:
-        hook.remove()
-    return found
+def _working(segmenter: EagerSegmenter, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+    return segmenter.config.inputs.resample(frame.rgb, frame.x, segmenter.config.scale)
 
 
 def _unlike(masks: np.ndarray) -> list[int]:

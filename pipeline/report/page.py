@@ -9,8 +9,7 @@ from pipeline.report import images
 from pipeline.report.gallery import Gallery
 from pipeline.report.published import best_published, data_differences, setting_differences
 from pipeline.report.results import ExperimentResults, common_splits
-from rgbx.evaluation.attention import within_class_variance
-from rgbx.models.catalogue import MODELS
+from rgbx.models.attention import within_class_variance
 
 SIGNATURE = '<meta name="generator" content="rgbx">'
 
@@ -21,8 +20,8 @@ def write_report(compared: list[ExperimentResults], out: Path) -> None:
     histories = {}
     for result in compared:
         histories[result.name] = result.record.history
-        if result.first_record and not compared[1:]:
-            histories["first step"] = result.first_record.history
+        if not compared[1:]:
+            histories |= {step: record.history for step, record in result.extra_records.items()}
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -37,7 +36,6 @@ def write_report(compared: list[ExperimentResults], out: Path) -> None:
         labels=first.config.labels,
         in_use=_classes_in_use(compared, splits),
         kind=first.config.inputs.sensor.kind,
-        networks={name: model.network for name, model in MODELS.items()},
         published=best_published(dataset),
         data_differences=data_differences(dataset, first.manifest) if dataset else [],
         setting_differences=lambda result: setting_differences(result.experiment, str(dataset)),

@@ -3,16 +3,13 @@
 import json
 from copy import deepcopy
 from functools import cache
-from importlib.resources import files
 from typing import Any, NamedTuple
-
-from ruamel.yaml import YAML
 
 from rgbx.data.datasets import DATASETS
 from rgbx.data.manifest import Manifest
 from rgbx.experiments.experiment import Experiment, resolve
 from rgbx.experiments.overrides import merge
-from rgbx.models.catalogue import MODELS
+from rgbx.models.catalogue import BUILT_IN
 
 NOT_METHOD = {"workers", "device", "precision", "compile", "validations", "seed"}
 """Settings that say how a training is run, and not what it is."""
@@ -36,28 +33,35 @@ class Table(NamedTuple):
 @cache
 def tables() -> dict[str, Table]:
     found = {}
-    for name, table in (
-        YAML(typ="safe").load((files(__package__) / "tables.yaml").read_bytes()).items()
-    ):
-        base, rows = table.pop("base"), []
-        for label, row in table.pop("rows").items():
-            overrides = deepcopy(base) | {"evaluate": {"scales": [1], "flip": False}}
-            merge(overrides, deepcopy(row.pop("set", {})))
-            rows.append(Row(label, overrides, row))
-        found[name] = Table(name, rows=rows, **table)
+    for model_name, model in BUILT_IN.items():
+        for name, table in deepcopy(model.read_yaml("tables.yaml")).items():
+            base, rows = table.pop("base"), []
+            for label, row in table.pop("rows").items():
+                overrides = deepcopy(base) | {"evaluate": {"scales": [1], "flip": False}}
+                merge(overrides, deepcopy(row.pop("set", {})))
+                rows.append(Row(label, overrides, row))
+            found[name] = Table(name, model=model_name, rows=rows, **table)
     return found
 
 
-def best_published(dataset: str | None) -> tuple[str, dict[str, float]] | None:
-    """The model whose paper reports on a data set, and all its figures there."""
+def paper_experiment(model: str, dataset: str) -> Experiment:
+    data = {"dataset": dataset, "path": f"data/{dataset}"}
+    return resolve(f"paper_{dataset}", {"data": data, "model": model, "recipe": "paper"})
+
+
+def best_published(dataset: str | None) -> tuple[str, dict[str, float], str] | None:
+    """The model whose paper reports on a data set, all its figures there, and their protocol."""
     own = [
         row
         for table in tables().values()
         for row in table.rows
-        if table.dataset == dataset and row.name == MODELS[table.model].network
+        if table.dataset == dataset and row.name == BUILT_IN[table.model].title
     ]
     figures = {column: value for row in own for column, value in row.published.items()}
-    return (own[0].name, figures) if own else None
+    if not own:
+        return None
+    several = len(own[0].overrides["evaluate"]["scales"]) > 1
+    return own[0].name, figures, "multi-scale" if several else "single scale"
 
 
 def data_differences(dataset: str, manifest: Manifest) -> list[str]:
@@ -82,16 +86,17 @@ def setting_differences(
     experiment: Experiment, dataset: str, overrides: dict[str, Any] | None = None
 ) -> list[str]:
     """Against the `paper` recipe, with a row's `overrides` laid over it."""
-    written = {"data": {"dataset": dataset, "path": "."}, "model": experiment.model}
-    paper = resolve("paper", written | {"recipe": "paper"}).varied(overrides or {})
+    if "paper" not in experiment.architecture.model.read_yaml("recipes.yaml"):
+        return []
+    paper = paper_experiment(experiment.model, dataset).varied(overrides or {})
 
     def flat(source: Experiment) -> dict[str, Any]:
         sections = {"network": source.network, "train": source.train.effective()}
         sections["loss"] = source.loss.effective()
         settings = {f"{s}.{k}": v for s, values in sections.items() for k, v in values.items()}
-        if source.pretrain and source.guided:
-            first = source.pretrain.effective().items()
-            settings |= {f"pretrain.{k}": v for k, v in first if v != sections["train"].get(k)}
+        for step, (train, _) in source.trainings().items():
+            own = train.effective().items()
+            settings |= {f"{step}.{k}": v for k, v in own if v != sections["train"].get(k)}
         return {k: v for k, v in settings.items() if k.split(".")[1] not in NOT_METHOD}
 
     ours, theirs = flat(experiment), flat(paper)

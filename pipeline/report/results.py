@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.project.paths import Project
-from pipeline.tracking.record import RunRecord, trained_settings
+from pipeline.tracking.record import RunRecord, extra_records, trained_settings
 from rgbx.base.errors import RgbxError, suggest
-from rgbx.data.manifest import MANIFEST_FILE, Manifest
+from rgbx.data.manifest import Manifest
 from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.experiments.experiment import Experiment, resolve
 from rgbx.experiments.results import Results, read_json
 from rgbx.inference.backends.eager import EagerSegmenter, load_eager
-from rgbx.models.catalogue import MODELS
+from rgbx.models.catalogue import Architecture
 from rgbx.models.folder import CONFIG_FILE, ModelConfig
-from rgbx.training.job import AttentionMeans
+from rgbx.models.model import Measurement
 
 
 class ExperimentResults:
@@ -26,13 +26,13 @@ class ExperimentResults:
         self.frames: dict[str, list[dict[str, Any]]] = read_json(results.frames)
         self.record = RunRecord.read(results.run)
         self.config = ModelConfig.read(results.model / CONFIG_FILE)
-        self.manifest = Manifest.read(results.shards / MANIFEST_FILE)
+        self.manifest = Manifest.read(results.manifest)
         if self.config.origin["data_fingerprint"] != self.manifest.fingerprint:
             raise RgbxError(
                 f"The data of {name} has changed since it was trained. Run `dvc repro`."
             )
-        first = results.pretrain.run
-        self.first_record = RunRecord.read(first) if first.is_file() else None
+        self.model = self.config.architecture.model
+        self.extra_records = extra_records(results, self.model)
 
     @classmethod
     def find(cls, project: Project, name: str) -> "ExperimentResults":
@@ -55,22 +55,27 @@ class ExperimentResults:
     @property
     def experiment(self) -> Experiment:
         """The settings with which it was trained. Any that its record lacks were the paper's."""
-        recorded = trained_settings(self.record, self.first_record)
-        return resolve(self.name, recorded | {"recipe": "paper"})
+        recorded = trained_settings(self.record, self.extra_records)
+        has_paper = "paper" in self.model.read_yaml("recipes.yaml")
+        return resolve(self.name, recorded | ({"recipe": "paper"} if has_paper else {}))
 
     @property
     def ablations(self) -> list[str]:
         """Where the network is not the paper's, beside its backbone."""
         architecture = self.config.architecture
-        paper = (
-            MODELS[architecture.name].settings.model_validate({}).model_dump(exclude={"backbone"})
-        )
+        paper = Architecture(name=architecture.name, settings={}).all_settings
+        paper.pop("backbone", None)
         changed = ((k, v) for k, v in architecture.settings.items() if paper.get(k, v) != v)
         return [f"{key} {json.dumps(value)}" for key, value in changed]
 
     @property
-    def targets(self) -> AttentionMeans | None:
-        return AttentionMeans.read(self.results.mean_weights) if self.first_record else None
+    def targets(self) -> dict[str, Any]:
+        """What the model's `Measurement` steps found, such as each attention map's class means."""
+        steps = self.model.steps if self.extra_records else ()
+        found = (
+            read_json(self.results.measurement(s.name)) for s in steps if isinstance(s, Measurement)
+        )
+        return {key: value for measurement in found for key, value in measurement.items()}
 
     def protocol(self, split: str) -> EvaluateSettings:
         return EvaluateSettings(**{key: self.metrics[split][key] for key in ("scales", "flip")})

@@ -5,33 +5,30 @@ import subprocess
 from copy import deepcopy
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.comments import CommentedMap
 
-from pipeline.config.params import (
-    SECTIONS,
-    as_yaml,
-    check_backbones,
-    for_editing,
-    parse_params_text,
-)
+from pipeline.config.params import SECTIONS, parse_params_text
+from pipeline.config.yaml_files import as_yaml, for_editing, inline
 from pipeline.project.links import check_apart
-from pipeline.project.paths import PARAMS_FILE
+from pipeline.project.paths import PARAMS_FILE, STAGES_FILE
 from pipeline.registry.fetch import fetched_model
+from pipeline.scaffold.dvc_yaml import dvc_yaml
 from rgbx.base.errors import RgbxError
-from rgbx.base.validation import mapping, validate
-from rgbx.data.detection.settings import detect_settings
-from rgbx.data.readers.catalogue import check_present, data_folder
-from rgbx.data.settings import DataSettings
+from rgbx.base.validation import mapping
+from rgbx.data.readers.catalogue import data_folder
+from rgbx.experiments.defaults import data_section, experiment_name, model_for
 from rgbx.experiments.experiment import DEFAULT_RECIPE
+from rgbx.experiments.network_check import check_networks
 from rgbx.experiments.overrides import merge
-from rgbx.models.folder import CONFIG_FILE, WEIGHTS_FILE, read_config
+from rgbx.models.catalogue import find_model
+from rgbx.models.folder import MODEL_FILES, WEIGHTS_FILE, read_config
 
 TEMPLATE = files("pipeline") / "template"
 START_FOLDER = "start"
+DEMO_SCENES = 96
 COPIED = {
-    "dvc.yaml": "stages.yaml",
     ".gitignore": "gitignore",
     ".dvcignore": "dvcignore",
     ".dvc/config": "dvc-config",
@@ -50,65 +47,37 @@ HINTS = {
 }
 
 
-def init_project(
-    folder: Path,
-    data: Path | None,
-    dataset: str | None,
-    model: str | None,
-    recipe: str | None,
-    overrides: dict[str, Any],
-) -> list[str]:
-    """Return the selected experiments. Nothing is written unless all settings are valid."""
-    if dataset and not data:
-        raise RgbxError(f"--dataset {dataset} needs --data, the folder that holds it.")
-    taken = [name for name in (PARAMS_FILE, ".git", *COPIED) if (folder / name).exists()]
-    if taken:
-        raise RgbxError(f"{folder} already holds {', '.join(taken)}. Choose a new folder.")
-    document = for_editing(TEMPLATE.joinpath("settings.yaml").read_text(encoding="utf-8"))
-    overrides = dict(overrides)
-    merge(document, {key: overrides.pop(key) for key in SECTIONS if key in overrides})
-    model = overrides.pop("model", model)
-    if data:
-        check_apart(folder, data_folder(data))
-        section = _data_section(folder, data, dataset, overrides.pop("data", None))
-        model = model or ("lrfnet" if _is_thermal(section) else "glpnet")
-        name = f"{section.get('dataset') or 'own'}_{model}"
-        document["experiments"].insert(
-            0, name, CommentedMap(data=section, model=model, recipe=DEFAULT_RECIPE)
-        )
-        document["selected"][model] = [name]
-        for sweep in document["sweeps"].values():
-            if sweep["experiment"] == f"demo_{model}":
-                sweep["experiment"] = name
-    for other, names in document["selected"].items():
-        document["selected"][other] = _inline(list(names) if model in (None, other) else [])
-    selected = [name for names in document["selected"].values() for name in names]
-    for name in selected:
-        merge(
-            document["experiments"][name],
-            ({"recipe": recipe} if recipe else {}) | deepcopy(overrides),
-        )
-    text = as_yaml(document)
-    check_backbones(parse_params_text(text).experiments.values())
+class ProjectPlan(NamedTuple):
+    """What the user has said to `rgbx init`."""
 
-    copied = {name: TEMPLATE.joinpath(source).read_bytes() for name, source in COPIED.items()}
+    data: Path | None
+    dataset: str | None
+    model: str | None
+    recipe: str | None
+    overrides: dict[str, Any]
+
+
+def init_project(folder: Path, plan: ProjectPlan) -> list[str]:
+    """Return the selected experiments. Nothing is written unless all settings are valid."""
+    if plan.dataset and not plan.data:
+        raise RgbxError(f"--dataset {plan.dataset} needs --data, the folder that holds it.")
+    names = (PARAMS_FILE, STAGES_FILE, ".git", *COPIED)
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise RgbxError(f"{folder} already holds {', '.join(taken)}. Choose a new folder.")
+    document = _params_document(folder, plan)
+    text = as_yaml(document)
+    params = parse_params_text(text)
+    check_networks(params.experiments.values())
+    contents = {name: TEMPLATE.joinpath(source).read_bytes() for name, source in COPIED.items()}
+    contents |= {PARAMS_FILE: text.encode(), STAGES_FILE: dvc_yaml(document["selected"]).encode()}
     (folder / ".dvc").mkdir(parents=True, exist_ok=True)
-    (folder / PARAMS_FILE).write_text(text, encoding="utf-8")
-    for name, content in copied.items():
+    for name, content in contents.items():
         (folder / name).write_bytes(content)
     _commit(folder)
-    return selected
+    return params.selected
 
 
-def init_fine_tuning(
-    start: str,
-    folder: Path,
-    data: Path | None,
-    dataset: str | None,
-    model: str | None,
-    recipe: str | None,
-    overrides: dict[str, Any],
-) -> list[str]:
+def init_fine_tuning(folder: Path, plan: ProjectPlan, start: str) -> list[str]:
     """The project gets a copy of `start`, which may be retrained or lie in another registry."""
     if (folder / START_FOLDER).exists():
         raise RgbxError(f"{folder} already holds {START_FOLDER}. Choose a new folder.")
@@ -116,49 +85,64 @@ def init_fine_tuning(
         stored = read_config(source).architecture
         if not (source / WEIGHTS_FILE).is_file():
             raise RgbxError(f"{start} holds no {WEIGHTS_FILE}. Give a model folder.")
-        own = mapping(overrides.get("network"), "network")
-        if (model or overrides.get("model") or stored.name) != stored.name or own:
+        own = mapping(plan.overrides.get("network"), "network")
+        if (plan.model or plan.overrides.get("model") or stored.name) != stored.name or own:
             raise RgbxError(
                 f"--from decides the model ({stored.name}) and its network. "
                 "Leave out --model and --set network.KEY."
             )
-        network = stored.model_settings | {"pretrained": START_FOLDER}
-        overrides = overrides | {"network": network}
-        names = init_project(folder, data, dataset, stored.name, recipe, overrides)
+        overrides = plan.overrides | {"network": stored.all_settings | {"pretrained": START_FOLDER}}
+        names = init_project(folder, plan._replace(model=stored.name, overrides=overrides))
         (folder / START_FOLDER).mkdir(parents=True)
-        for name in (CONFIG_FILE, WEIGHTS_FILE):
+        for name in MODEL_FILES:
             shutil.copyfile(source / name, folder / START_FOLDER / name)
     return names
 
 
-def _data_section(folder: Path, data: Path, dataset: str | None, overrides: object) -> CommentedMap:
-    check_present(data, validate(DataSettings, {"path": str(data), "dataset": dataset}, "data"))
-    data = data_folder(data.resolve())
-    inside = data.is_relative_to(folder.resolve())
-    written = {
-        "path": str(data.relative_to(folder.resolve()) if inside else data),
-        "dataset": dataset,
-    }
-    written |= mapping(overrides, "data")
-    written |= detect_settings(data, validate(DataSettings, written, "data"))
-    section = CommentedMap({key: _inline(value) for key, value in written.items()})
+def _params_document(folder: Path, plan: ProjectPlan) -> Any:
+    document = for_editing(TEMPLATE.joinpath("settings.yaml").read_text(encoding="utf-8"))
+    overrides, experiments = dict(plan.overrides), document["experiments"]
+    merge(document, {key: overrides.pop(key) for key in SECTIONS if key in overrides})
+    model = overrides.pop("model", plan.model)
+    dataset = find_model(str(model)).dataset if model else None
+    if plan.data:
+        check_apart(folder, data_folder(plan.data))
+        section = data_section(plan.data, plan.dataset, overrides.pop("data", None))
+        model = model or model_for(section)
+        name = experiment_name(section, model)
+        own = CommentedMap(data=_commented(folder, section), model=model, recipe=DEFAULT_RECIPE)
+        _keep_only(document, name, own)
+    elif model and (name := f"demo_{model}") not in experiments:
+        data = {"dataset": dataset, "scenes": DEMO_SCENES}
+        experiments.insert(0, name, CommentedMap(data=data, model=model, recipe="quick"))
+    if model:
+        for other in (*document["selected"], model):
+            document["selected"][other] = inline([name] if other == model else [])
+    recipe = {"recipe": plan.recipe} if plan.recipe else {}
+    for selected in (name for names in document["selected"].values() for name in names):
+        merge(document["experiments"][selected], recipe | deepcopy(overrides))
+    return document
+
+
+def _keep_only(document: Any, name: str, experiment: CommentedMap) -> None:
+    """The template's sweeps of this model now vary `experiment`. The others go."""
+    for key, sweep in list(document["sweeps"].items()):
+        if document["experiments"][sweep["experiment"]]["model"] == experiment["model"]:
+            sweep["experiment"] = name
+        else:
+            del document["sweeps"][key]
+    document["experiments"] = CommentedMap({name: experiment})
+
+
+def _commented(folder: Path, section: dict[str, Any]) -> CommentedMap:
+    """With a relative path for data in the project, and hints for a user's own data."""
+    written = CommentedMap({key: inline(value) for key, value in section.items()})
+    if Path(section["path"]).is_relative_to(folder.resolve()):
+        written["path"] = str(Path(section["path"]).relative_to(folder.resolve()))
     if not section["dataset"]:
         for key in HINTS.keys() & section.keys():
-            section.yaml_add_eol_comment(HINTS[key], key, column=0)
-    return section
-
-
-def _is_thermal(section: dict[str, Any]) -> bool:
-    settings = validate(DataSettings, section, "data")
-    return (settings.x_kind or (settings.known and settings.known.x_kind)) == "thermal"
-
-
-def _inline(value: Any) -> Any:
-    if not isinstance(value, list):
-        return value
-    sequence = CommentedSeq(value)
-    sequence.fa.set_flow_style()
-    return sequence
+            written.yaml_add_eol_comment(HINTS[key], key, column=0)
+    return written
 
 
 def _commit(folder: Path) -> None:
@@ -171,7 +155,7 @@ def _commit(folder: Path) -> None:
     author = () if named else ("-c", "user.name=rgbx", "-c", "user.email=rgbx@localhost")
     for command in (
         ("init",),
-        ("add", PARAMS_FILE, *COPIED),
+        ("add", PARAMS_FILE, STAGES_FILE, *COPIED),
         (*author, "commit", "-m", "Start an rgbx project"),
     ):
         done = git(*command)

@@ -1,13 +1,20 @@
 """Checks params.yaml, and gives DVC files that change exactly when a stage must rerun.
 
 DVC can neither look a setting up through an experiment's name nor see installed code. So each
-stage depends on a stamp of its own settings and source, and on links to the user's files.
+stage depends on a stamp, which holds its step's fingerprint, and on links to the user's files.
 """
 
+import re
 from importlib.metadata import version
-from typing import Any
 
-from pipeline.config.params import MlflowSettings, Params, check_backbones, read_params
+import rgbx
+from pipeline.config.params import (
+    MlflowSettings,
+    Params,
+    parse_params_text,
+    read_params,
+    read_project_file,
+)
 from pipeline.project.links import (
     check_apart,
     describe_linked_folders,
@@ -15,82 +22,82 @@ from pipeline.project.links import (
     link_code,
     set_recheck,
 )
-from pipeline.project.paths import REGISTERED, Project
-from pipeline.registry.pretrained import named_start
-from pipeline.stages import Stage
+from pipeline.project.paths import PARAMS_FILE, STAGES_FILE, Project
+from pipeline.registry.pretrained import named_weights
+from pipeline.stages.runner import StageRunner
+from pipeline.stages.steps import stage_steps
 from rgbx.base.atomic import replacing, write_whole
-from rgbx.base.digests import file_digest
+from rgbx.base.digests import digest
 from rgbx.base.errors import RgbxError
+from rgbx.base.plugins import LAYOUT_GROUP, plugins
 from rgbx.data.readers.catalogue import check_present, data_folder
 from rgbx.experiments.experiment import Experiment
+from rgbx.experiments.network_check import check_networks
 from rgbx.experiments.results import write_json
-from rgbx.experiments.source import PACKAGES, source_digest
-from rgbx.models.catalogue import MODELS
-from rgbx.training.settings import LossSettings, TrainSettings
+from rgbx.experiments.step import fingerprint
+from rgbx.models.catalogue import BUILT_IN
+from rgbx.models.folder import REGISTERED
 
-RESOLVED_FILE = "params.json"
+EARLIER_SETTINGS_FILE = "params.json"
+"""Releases up to 0.3.0 wrote it. Their stamps cannot be compared with today's."""
 
 
-def run(project: Project) -> None:
-    params = read_params(project.params)
-    _check_new_backbones(project, params)
+def configure(project: Project) -> None:
+    text = read_project_file(project.params)
+    params = parse_params_text(text, project.params)
+    selected = list(map(params.experiment, params.selected))
+    _check_stages_exist(project, selected)
+    _check_new_networks(project, params)
     link_code(project)  # this may be another installation than the linked one
-    with replacing(project.state / "settings") as folder:
+    with replacing(project.settings) as folder:
         # Later stages read this copy, so editing params.yaml during a run cannot mix settings.
-        write_json(folder / RESOLVED_FILE, params.model_dump(mode="json"))
-        for experiment in map(params.experiment, params.selected):
+        write_whole(folder / PARAMS_FILE, text)
+        for experiment in selected:
             _link_inputs(project, experiment, params.mlflow)
-            for stage, stamp in stamps(experiment, params.mlflow).items():
-                write_json(folder / experiment.name / f"{stage}.json", stamp)
+            for step in stage_steps(experiment, params.mlflow).values():
+                write_json(folder / experiment.name / f"{step.name}.json", fingerprint(step))
+    if plugins(LAYOUT_GROUP) or any(experiment.model not in BUILT_IN for experiment in selected):
+        set_recheck(project, True)  # DVC does not watch other packages' code
 
 
-def configured(project: Project, name: str) -> Stage:
-    """An experiment as `run` last resolved it."""
-    resolved = project.state / "settings" / RESOLVED_FILE
-    if not resolved.is_file():
+def configured(project: Project, name: str) -> StageRunner:
+    """An experiment as `configure` last saw it."""
+    if not (project.settings / PARAMS_FILE).is_file():
         raise RgbxError("This project has not been configured. Run `dvc repro`.")
-    params = Params.model_validate_json(resolved.read_bytes())
-    return Stage.of(project, params, name)
+    return StageRunner.of(project, read_params(project.settings / PARAMS_FILE), name)
 
 
-def stamps(experiment: Experiment, mlflow: MlflowSettings) -> dict[str, dict[str, Any]]:
-    def training(train: TrainSettings, loss: LossSettings) -> dict[str, Any]:
-        return {"network": experiment.network, "train": train.effective(), "loss": loss.effective()}
-
-    splits = {"splits": sorted(set(experiment.evaluate.splits))}
-    settings: dict[str, dict[str, Any]] = {
-        "prepare": experiment.data.model_dump(mode="json"),
-        "train": training(experiment.train, experiment.loss),
-        "evaluate": experiment.evaluate.model_dump(exclude={"workers"}) | splits,
-        "export": experiment.export.model_dump() | splits,
-        "report": {"template": file_digest(PACKAGES["pipeline"] / "report" / "page.html")},
-        "register": mlflow.model_dump(),
-    }
-    if experiment.pretrain:
-        first = training(experiment.pretrain, experiment.pretrain_loss)
-        settings["pretrain"] = first if experiment.guided else {}
-        settings["mean_weights"] = {}
-    # What a stage runs without an import statement.
-    network = MODELS[experiment.model].module
-    loaded = {"prepare": [], "register": ["pipeline.registry.served_model"]}
-    return {
-        stage: {
-            "settings": values,
-            "code": source_digest(f"pipeline.stages.{stage}", *loaded.get(stage, [network])),
-        }
-        for stage, values in settings.items()
-    }
+def check_upgraded(project: Project) -> None:
+    if (project.settings / EARLIER_SETTINGS_FILE).exists():
+        raise RgbxError(
+            "This project was last run by an earlier rgbx, and all of it would be trained again. "
+            "Run `rgbx upgrade`, which keeps its results."
+        )
 
 
-def _check_new_backbones(project: Project, params: Params) -> None:
-    """Names that this timm is known to have are not worth the seconds that it takes to import."""
-    memo = project.state / f"timm-{version('timm')}.txt"
-    known = memo.read_text().splitlines() if memo.exists() else []
-    new = [e for e in params.experiments.values() if e.network["backbone"] not in known]
-    if new:
-        check_backbones(new)
+def has_stages(dvc_yaml: str, model: str) -> bool:
+    return bool(re.search(rf"selected\.{re.escape(model)}\s*}}", dvc_yaml))
+
+
+def _check_stages_exist(project: Project, selected: list[Experiment]) -> None:
+    stages = read_project_file(project.root / STAGES_FILE)
+    for experiment in selected:
+        if not has_stages(stages, experiment.model):
+            raise RgbxError(
+                f"{STAGES_FILE} has no stages for {experiment.model}. `rgbx upgrade` adds them."
+            )
+
+
+def _check_new_networks(project: Project, params: Params) -> None:
+    """Those that have passed with these releases are not worth the seconds that it takes."""
+    memo = project.state / "checked-networks.txt"
+    passed = set(memo.read_text().split()) if memo.exists() else set()
+    releases = rgbx.__version__, version("timm")
+    by_key = {digest(e.architecture.model_dump(), releases): e for e in params.experiments.values()}
+    if new := [experiment for key, experiment in by_key.items() if key not in passed]:
+        check_networks(new)
         project.state.mkdir(exist_ok=True)
-        write_whole(memo, "\n".join({*known, *(e.network["backbone"] for e in new)}))
+        write_whole(memo, "\n".join(sorted(passed | by_key.keys())))
 
 
 def _link_inputs(project: Project, experiment: Experiment, mlflow: MlflowSettings) -> None:
@@ -102,7 +109,7 @@ def _link_inputs(project: Project, experiment: Experiment, mlflow: MlflowSetting
         elif not data.exists():
             print(f"{data} is absent. To go on from its shards, run `dvc repro --allow-missing`.")
             set_recheck(project, True)
-    weights = named_start(project, experiment, mlflow)
+    weights = named_weights(project, experiment, mlflow)
     if str(experiment.pretrained).startswith(REGISTERED):
         set_recheck(project, True)  # DVC cannot see an alias move
     for name, target in (("data", data), ("weights", weights)):

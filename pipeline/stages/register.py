@@ -2,37 +2,36 @@
 
 from pipeline.registry.exports import attach_exports
 from pipeline.registry.versions import CHALLENGER, Version, register
-from pipeline.stages import Stage
-from pipeline.stages.resumption import ResumeRecords
-from pipeline.tracking.record import RunRecord, trained_settings
+from pipeline.stages.resume_records import ResumeRecords
+from pipeline.stages.runner import StageRunner
+from pipeline.tracking.record import RunRecord, extra_records, trained_settings
 from pipeline.tracking.tracker import Tracker, as_scores, explained, log_scores
 from rgbx.base.digests import file_digest
-from rgbx.data.manifest import MANIFEST_FILE
 from rgbx.experiments.results import read_json
 from rgbx.export.settings import RECORD_FILE, ExportRecord
 from rgbx.models.folder import WEIGHTS_FILE
 
 
-def run(stage: Stage) -> None:
-    with explained(stage.params.mlflow):
-        _register(stage)
-    ResumeRecords(stage.project, stage.params.mlflow, stage.owner).forget()
+def register_results(runner: StageRunner) -> None:
+    with explained(runner.params.mlflow):
+        _register(runner)
+    ResumeRecords(runner.project, runner.params.mlflow, runner.owner).forget()
 
 
-def _register(stage: Stage) -> None:
-    results, name = stage.results, stage.experiment.name
+def _register(runner: StageRunner) -> None:
+    results, name = runner.results, runner.experiment.name
     record, metrics = RunRecord.read(results.run), read_json(results.metrics)
-    first = RunRecord.read(results.pretrain.run) if results.pretrain.run.is_file() else None
-    tracker = Tracker(stage.project, stage.params.mlflow)
-    if first:
-        tracker.restore(first)
+    extra = extra_records(results, runner.experiment.architecture.model)
+    tracker = Tracker(runner.project, runner.params.mlflow)
+    for earlier in extra.values():
+        tracker.restore(earlier)
     run_id = tracker.restore(record)
     log_scores(tracker.client, run_id, as_scores(metrics, read_json(results.classes)))
-    tracker.client.log_dict(run_id, trained_settings(record, first), "experiment.json")
-    for file in (results.metrics, results.classes, results.report, results.shards / MANIFEST_FILE):
+    tracker.client.log_dict(run_id, trained_settings(record, extra), "experiment.json")
+    for file in (results.metrics, results.classes, results.report, results.manifest):
         if file.is_file():
             tracker.client.log_artifact(run_id, str(file))
-    if stage.project.root != stage.project.home:
+    if runner.project.root != runner.project.home:
         print("Logged. A trial in a temporary copy is registered once it is applied.")
         return
     scores = {f"{split}_miou": str(values["miou"]) for split, values in metrics.items()}

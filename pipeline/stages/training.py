@@ -1,104 +1,118 @@
-"""A training stage: the Ray job, with its progress bar, its MLflow run and its files."""
+"""A training in a project: the Ray job, with its progress bar, its MLflow run and its record."""
 
 import shutil
+import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-
-from tqdm import tqdm
+import uuid
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipeline.cluster.capacity import plan_resources
+from pipeline.cluster.remote_job import RemoteJob, share_inputs
 from pipeline.cluster.session import connected, storage
-from pipeline.cluster.storage import StorageFolder
-from pipeline.cluster.train_job import finished_history, train
-from pipeline.stages import Stage
-from pipeline.stages.plan import Plan, plan_training
-from pipeline.stages.resumption import ResumeRecord, ResumeRecords
+from pipeline.cluster.train_job import train_on_ray
+from pipeline.config.cluster import ClusterSettings
+from pipeline.stages.resume_records import ResumeRecord, ResumeRecords
 from pipeline.tracking.live_run import LiveRun
 from pipeline.tracking.record import RunRecord, now_ms
-from rgbx.base.atomic import replacing
-from rgbx.base.progress import progress
-from rgbx.experiments.results import Results, write_json
-from rgbx.training.job import Progress
+from rgbx.data.manifest import Manifest
+from rgbx.experiments.step import Step, fingerprint
+from rgbx.experiments.steps import DATA_SETTINGS_KEY, job_for
+from rgbx.training.job import History, Job, Progress
+from rgbx.training.progress_bar import training_bar
 
-CURVES = {"loss": "loss", "val": "working_val_miou"}
+if TYPE_CHECKING:
+    from pipeline.stages.runner import StageRunner
+
 INTERRUPTED_TRAININGS_KEPT = 3
 
 
-def train_and_record(
-    stage: Stage, step: str, mean_weights: list[list[float | None]] | None = None
-) -> None:
-    def of_step(results: Results) -> Results:
-        return results.pretrain if step == "pretrain" else results
-
-    plan, out = plan_training(stage, step, mean_weights), of_step(stage.results)
-    built = of_step(stage.project.results(stage.experiment.name))
-    record = RunRecord.read(built.run) if built != out and built.run.is_file() else None
-    if record and record.digest == plan.record.digest:
-        print(f"{plan.record.name}: taken from {built.folder.relative_to(stage.project.root)}")
+def train_and_record(runner: "StageRunner", step: Step, job: Job) -> History:
+    record, out = (
+        new_record(runner, step, runner.checkpoint_key(step)),
+        runner.results.of_training(step.name),
+    )
+    built = runner.project.results(runner.experiment.name).of_training(step.name)
+    earlier = RunRecord.read(built.run) if built != out and built.run.is_file() else None
+    if earlier and earlier.digest == record.digest:
+        print(f"{record.name}: taken from {built.folder.relative_to(runner.project.root)}")
         shutil.copytree(built.model, out.model, dirs_exist_ok=True)
+        record = earlier
     else:
-        record = _train(plan, step, out)
+        record = _train(runner, step, job, record)
     record.write(out.run)
-    for plot, measure in CURVES.items():
-        points = [
-            {"epoch": int(p["epoch"]), measure: p[measure]} for p in record.history if measure in p
-        ]
-        write_json(stage.results.plot(f"pretrain_{plot}" if step == "pretrain" else plot), points)
+    return record.history
 
 
-def _train(plan: Plan, step: str, out: Results) -> RunRecord:
-    stage, cluster, settings = plan.stage, plan.stage.params.cluster, plan.job.train
-    fresh = ResumeRecord(record=plan.record, storage=storage(cluster))
-    unfinished = ResumeRecords(stage.project, stage.params.mlflow, stage.owner)
-    with unfinished.claimed(fresh) as note:
-        unfinished.forget(step, spare=1 + INTERRUPTED_TRAININGS_KEPT)
-        order, record = plan.order(note.folder(stage.project)), note.record
+def new_record(runner: "StageRunner", step: Step, key: str) -> RunRecord:
+    experiment, home = runner.experiment, runner.project.home
+    job, manifest = job_for(experiment, step.name, {}), Manifest.read(runner.results.manifest)
+    as_trained = experiment.model_copy(
+        update={"train": job.train, "loss": job.loss, "extra_trainings": {}}
+    )
+    changed = _git(home, "diff", "--name-only", "HEAD", "--", ".", ":!dvc.lock")
+    return RunRecord(
+        key=uuid.uuid4().hex,
+        digest=key,
+        name=f"{runner.title} {step.name}",
+        started_ms=now_ms(),
+        settings={
+            k: v for k, v in as_trained.as_written().items() if k not in ("evaluate", "export")
+        },
+        tags={
+            **{name: str(value) for name, value in job.origin.items() if name != DATA_SETTINGS_KEY},
+            **runner.origin(),
+            "git_commit": _git(home, "rev-parse", "--verify", "HEAD"),
+            "uncommitted_changes": str(bool(changed)).lower(),
+            "training_code": fingerprint(step)["code"],
+            "data_fingerprint": manifest.fingerprint,
+            "generated_scenes": str(manifest.generated).lower(),
+        },
+    )
+
+
+def _train(runner: "StageRunner", step: Step, job: Job, record: RunRecord) -> RunRecord:
+    project, params = runner.project, runner.params
+    resumable = ResumeRecords(project, params.mlflow, runner.owner)
+    with resumable.claimed(ResumeRecord(record=record, storage=storage(params.cluster))) as entry:
+        resumable.forget(step.name, spare=1 + INTERRUPTED_TRAININGS_KEPT)
+        record = entry.record
         # A resumed training keeps the commit at which it began, in the model as in the run.
-        origin = {key: record.tags[key] for key in order.job.origin}
-        order = order._replace(job=order.job.model_copy(update={"origin": origin}))
-        with LiveRun(stage.project, stage.params.mlflow, record).closing() as run:
-            history = finished_history(order)
-            if history is None:
-                with connected(cluster), _shown(record.name, run) as report:
-                    resources = plan_resources(cluster, settings.workers, settings.device)
-                    if cluster.address:
-                        print(f"Training on {resources} at {cluster.address}", file=sys.stderr)
-                    history = train(order, resources, cluster, report)
+        begun = {name: record.tags[name] for name in ("rgbx_version", "git_commit")}
+        remote = RemoteJob(
+            job.model_copy(update={"origin": job.origin | runner.origin() | begun}),
+            share_inputs(project, params.cluster, runner.results, runner.starting_weights),
+            entry.folder(project),
+        )
+        with LiveRun(project, params.mlflow, record).closing() as run:
+            history = remote.finished_history() or _on_ray(remote, params.cluster, record.name, run)
             for point in history:
                 run.add(point)
         record = record.model_copy(
             update={"history": history, "ended_ms": record.ended_ms or now_ms()}
         )
-        unfinished.keep(note.model_copy(update={"record": record}))
-        with replacing(out.model) as folder:
-            order.model.copy_to(StorageFolder(str(folder)))
-        unfinished.forget(step)
+        resumable.keep(entry.model_copy(update={"record": record}))
+        remote.fetch_model(runner.results.of_training(step.name).model)
+        resumable.forget(step.name)
     return record
 
 
-@contextmanager
-def _shown(title: str, run: LiveRun) -> Iterator[Callable[[Progress], None]]:
-    latest: dict[str, str] = {}
-    bar: tqdm | None = None
+def _on_ray(remote: RemoteJob, cluster: ClusterSettings, title: str, run: LiveRun) -> History:
+    with connected(cluster), training_bar(title) as show:
 
-    def report(news: Progress) -> None:
-        nonlocal bar
-        if news.note:
-            tqdm.write(news.note, sys.stderr)
-            return
-        if bar is None:  # only now, since Ray's start-up would spoil the estimate
-            bar = progress(None, news.steps, title, "step", delay=0, done=news.step)
-        if news.measures:
-            run.add(news.measures)
-            latest.update(
-                {k: f"{news.measures[m]:.3g}" for k, m in CURVES.items() if m in news.measures}
-            )
-            bar.set_postfix(latest, refresh=False)
-        bar.update(max(0, news.step - bar.n))
+        def report(progress: Progress) -> None:
+            show(progress)
+            if progress.measures:
+                run.add(progress.measures)
 
-    try:
-        yield report
-    finally:
-        if bar is not None:
-            bar.close()
+        resources = plan_resources(cluster, remote.job.train.workers, remote.job.train.device)
+        if cluster.address:
+            print(f"Training on {resources} at {cluster.address}", file=sys.stderr)
+        return train_on_ray(remote, resources, cluster, report)
+
+
+@cache
+def _git(folder: Path, *arguments: str) -> str:
+    found = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
+    return found.stdout.strip() if found.returncode == 0 else ""

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from pipeline.config.params import as_yaml, for_editing, parse_params_text
+from pipeline.config.params import parse_params_text, read_project_file
+from pipeline.config.yaml_files import as_yaml, for_editing, rewrite
 from pipeline.project.paths import Project
 from pipeline.sweeps.journal import JOURNAL_FILE, Journal, latest
-from rgbx.base.atomic import write_whole
 from rgbx.base.errors import RgbxError
 from rgbx.experiments.overrides import merge, nested
 
@@ -19,25 +19,25 @@ def adopt(project: Project, name: str) -> tuple[str, dict[str, Any]]:
     winner = journal.ranked()[0]
     if winner.miou is None:
         raise RgbxError(f"No trial of {name} finished.")
-    before = project.params.read_bytes().decode("utf-8-sig")
-    parse_params_text(before).experiment(journal.experiment)
-    document = for_editing(before.replace("\r\n", "\n"))
+    before = read_project_file(project.params)
+    experiment = parse_params_text(before).experiment(journal.experiment)
+    document = for_editing(before)
     experiments = document["experiments"]
     # Copies, since a YAML anchor may share a section with other experiments.
     written = experiments[journal.experiment] = _unshared(experiments[journal.experiment])
     overrides = nested(winner.values)
     if "samples" in overrides.get("train", {}):
         overrides["train"].setdefault("epochs", None)  # a written one would take precedence
-    # In a trial, a value for train also holds where pretrain has one of its own.
-    for key, value in overrides.get("train", {}).items():
-        if key in (written.get("pretrain") or {}):
-            overrides.setdefault("pretrain", {}).setdefault(key, value)
+    # In a trial, a value for train also holds where an extra training has one of its own.
+    for section in experiment.extra_trainings:
+        for key in overrides.get("train", {}).keys() & (written.get(section) or {}):
+            overrides.setdefault(section, {}).setdefault(key, overrides["train"][key])
     for section in overrides.keys() & written.keys():
         written[section] = _unshared(written[section])
     merge(written, overrides)
     after = as_yaml(document)
     parse_params_text(after)
-    write_whole(project.params, after.replace("\n", "\r\n") if "\r\n" in before else after)
+    rewrite(project.params, after)
     return journal.experiment, winner.values
 
 

@@ -25,7 +25,13 @@ def write_summary(journal: Journal, settings: SweepSettings, folder: Path) -> st
         score = "" if trial.miou is None else round(trial.miou, 2)
         cells = (v if type(v) in (int, float, str) else json.dumps(v) for v in values)
         rows.append(
-            [rank, trial.number, *cells, score, _outcome(trial) + ", own values" * trial.current]
+            [
+                rank,
+                trial.number,
+                *cells,
+                score,
+                _outcome(trial) + (", own values" if trial.current else ""),
+            ]
         )
     generated = any(
         t.record and t.record.tags["generated_scenes"] == "true" for t in journal.trials

@@ -4,25 +4,30 @@ import uuid
 from typing import Any
 
 from pipeline.cluster.capacity import jobs_that_fit, may_grow, plan_resources, release
+from pipeline.cluster.remote_job import share_inputs
 from pipeline.cluster.session import storage
-from pipeline.config.params import Params, check_backbones
+from pipeline.config.params import Params
 from pipeline.project.paths import link_to
-from pipeline.stages.configure import stamps
-from pipeline.stages.plan import plan_training
+from pipeline.registry.pretrained import named_weights
+from pipeline.stages.training import new_record
 from pipeline.stages.variants import Variants
 from pipeline.sweeps.journal import JOURNAL_FILE, SCORE, Journal, Trial, latest
 from pipeline.sweeps.space import Space
 from pipeline.sweeps.summary import as_text
-from pipeline.sweeps.trial import Work
+from pipeline.sweeps.trial import TrialSpec
 from pipeline.tracking.live_run import LiveRun
 from pipeline.tracking.record import RunRecord, now_ms
 from rgbx.base.digests import digest, file_digest
 from rgbx.base.errors import RgbxError
-from rgbx.data.manifest import MANIFEST_FILE
+from rgbx.data.manifest import Manifest
 from rgbx.experiments.experiment import Experiment
-from rgbx.training.job import AttentionMeans
+from rgbx.experiments.network_check import check_networks
+from rgbx.experiments.pretrained import weights_digest
+from rgbx.experiments.results import Results
+from rgbx.experiments.step import fingerprint
+from rgbx.experiments.steps import steps_after_prepare, steps_of
 
-DECIDING_STAGES = ("pretrain", "mean_weights", "train", "evaluate")
+ON_VAL = {"splits": ["val"], "robustness_frames": 0}
 ENDS = {"finished": "FINISHED", "stopped": "KILLED", "failed": "FAILED", "running": "KILLED"}
 
 
@@ -30,8 +35,8 @@ class Sweep:
     def __init__(self, name: str, base: Experiment, params: Params, variants: Variants) -> None:
         self.name, self.settings = name, params.sweep(name)
         self._params, self._variants, self._project = params, variants, variants.project
-        self._space = Space(self.settings, base.varied({"evaluate": {"robustness_frames": 0}}))
-        check_backbones(self._space.probes)
+        self._space = Space(self.settings, base.varied({"evaluate": ON_VAL}))
+        check_networks(self._space.probes)
         self._corner = self._space.probes[0]
         if "val" not in variants.manifest(self._corner).splits:
             raise RgbxError(
@@ -43,7 +48,7 @@ class Sweep:
         self._waiting = [t for t in self.journal.trials if t.status in ("running", "failed")]
         self._runs: dict[int, LiveRun] = {}
         self._reservations: dict[int, str] = {}
-        self._shared_means: dict[str, Any] = {}
+        self._shared: dict[str, Results] = {}
         self.side_by_side = 1
 
     def trials_left(self) -> int:
@@ -51,7 +56,7 @@ class Sweep:
         return len(self._waiting) + max(0, wanted - len(self.journal.trials))
 
     def get_ready(self) -> None:
-        """Decide how many trials run at once, and train a first step that all can share."""
+        """Decide how many trials run at once, and run the steps that all can share."""
         cluster, train = self._params.cluster, self._corner.train
         fitting = jobs_that_fit(plan_resources(cluster, train.workers, train.device))
         self.side_by_side = min(self.settings.side_by_side or fitting, self.trials_left())
@@ -61,13 +66,13 @@ class Sweep:
         print(
             f"{self.trials_left()} trial(s) to run, {self.side_by_side} at a time, on {resources}"
         )
-        guided = {self._first_step(probe): probe for probe in self._space.probes if probe.guided}
-        if len(guided) == 1:
-            [(key, probe)] = guided.items()
-            results = self._variants.build(probe, f"{probe.name} [{self.name}]", "mean_weights")
-            self._shared_means[key] = AttentionMeans.read(results.mean_weights).rows()
+        sharing = {self._model_steps_key(p): p for p in self._space.probes if p.model_steps}
+        if len(sharing) == 1:
+            [(key, probe)] = sharing.items()
+            title, last = f"{probe.name} [{self.name}]", probe.model_steps[-1].name
+            self._shared[key] = self._variants.build(probe, title, last)
 
-    def next_work(self) -> Work | None:
+    def next_trial(self) -> TrialSpec | None:
         """None once all trials have started. One whose settings clash fails here."""
         while self.trials_left():
             trials = self.journal.trials
@@ -79,18 +84,18 @@ class Sweep:
             trial.status, trial.error, trial.logged = "running", "", False
             print(f"Trial {trial.number}: {as_text(trial.values)}")
             try:
-                return self._work(trial)
+                return self._spec(trial)
             except RgbxError as error:
-                self.hear(trial.number, {"failure": " ".join(str(error).split())})
+                self.record_result(trial.number, {"failure": " ".join(str(error).split())})
                 self.end(trial.number)
         return None
 
-    def hear(self, number: int, result: dict[str, Any]) -> None:
+    def record_result(self, number: int, result: dict[str, Any]) -> None:
         trial = self.journal.trials[number - 1]
-        if "reservation" in result:
-            self._reservations[number] = result["reservation"]
-        elif "note" in result:
-            print(f"Trial {number}: {result['note']}")
+        if "group" in result:
+            self._reservations[number] = result["group"]
+        elif "message" in result:
+            print(f"Trial {number}: {result['message']}")
         elif "point" in result and trial.record:
             point = dict(result["point"])
             if point["epoch"] > len(trial.record.history):
@@ -128,29 +133,29 @@ class Sweep:
     def save(self) -> None:
         self.journal.write(self.folder / JOURNAL_FILE)
 
-    def _work(self, trial: Trial) -> Work:
+    def _spec(self, trial: Trial) -> TrialSpec:
         experiment, cluster = self._space.experiment(trial.values), self._params.cluster
-        frames = self._variants.manifest(experiment).splits
+        runner, train = self._variants.runner(experiment, self.name), experiment.train
+        frames = Manifest.read(runner.results.manifest).splits
         if "val" not in frames:
             raise RgbxError("These settings leave no val split.")
-        train, folder = experiment.train, self._store / str(trial.number)
-        stage = self._variants.stage(experiment, self._variants.prepared(experiment), self.name)
-        means = self._shared_means.get(self._first_step(experiment)) if experiment.guided else None
-        plan, first = plan_training(stage, "train", means), None
-        if experiment.guided and not means:
-            first = plan_training(stage, "pretrain").order(folder / "first")
         resources = plan_resources(cluster, train.workers, train.device, self.side_by_side)
+        steps, results = steps_after_prepare(experiment, "evaluate"), runner.results
+        if shared := self._shared.get(self._model_steps_key(experiment)):
+            steps, results = steps[len(experiment.model_steps) :], shared
+        files = {name: (results.folder / name).read_bytes() for name in steps[0].inputs}
         if not trial.record:
-            tags = plan.record.tags | {"sweep": self.name}
-            changes = {"name": f"{self.name} trial {trial.number}", "tags": tags, "history": []}
-            trial.record = plan.record.model_copy(update=changes)
+            record = new_record(runner, steps_of(experiment)["train"], key="")
+            tags = record.tags | {"sweep": self.name}
+            trial.record = record.model_copy(
+                update={"name": f"{self.name} trial {trial.number}", "tags": tags, "history": []}
+            )
             trial.epochs = train.epoch_count(frames["train"].frames)
         self.save()
-        work = Work(
-            trial.number, first, plan.order(folder), experiment.evaluate, resources, cluster
-        )
+        inputs = share_inputs(self._project, cluster, runner.results, runner.starting_weights)
         self._runs[trial.number] = self._run(trial.record)
-        return work
+        folder = self._store / str(trial.number)
+        return TrialSpec(trial.number, experiment, steps, files, inputs, folder, resources, cluster)
 
     def _run(self, record: RunRecord) -> LiveRun:
         return LiveRun(self._project, self._params.mlflow, record, self.journal.record)
@@ -160,20 +165,20 @@ class Sweep:
         trial.logged = run.close(ENDS[trial.status], scores)
         self.save()
 
-    def _first_step(self, experiment: Experiment) -> str:
-        stamped = stamps(experiment, self._params.mlflow)
-        return digest(stamped["prepare"], stamped.get("pretrain"))
+    def _model_steps_key(self, experiment: Experiment) -> str:
+        """Equal for the experiments that can share the steps before their final training."""
+        steps = [steps_of(experiment)["prepare"], *steps_after_prepare(experiment, "train")[:-1]]
+        return digest(*map(fingerprint, steps))
 
     def _digest(self) -> str:
         """Of all that decides the trials. Neither adopting nor asking for more changes it."""
-        probes = self._space.probes
-        weights = set(filter(None, map(self._variants.start_digest, probes)))
-        stamped = [stamps(probe, self._params.mlflow) for probe in probes]
+        probes, mlflow = self._space.probes, self._params.mlflow
+        weights = {named_weights(self._project, probe, mlflow) for probe in probes}
         return digest(
             self.settings.model_dump(include={"space", "first_cut", "seed"}),
-            file_digest(self._variants.prepared(self._corner).shards / MANIFEST_FILE),
-            [self._corner.name, sorted(weights)],
-            [[each.get(stage) for stage in DECIDING_STAGES] for each in stamped],
+            file_digest(self._variants.runner(self._corner, self.name).results.manifest),
+            [self._corner.name, sorted(filter(None, map(weights_digest, weights)))],
+            [list(map(fingerprint, steps_after_prepare(probe, "evaluate"))) for probe in probes],
         )
 
     def _opened(self, base: Experiment) -> Journal:

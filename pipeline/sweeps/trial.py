@@ -1,93 +1,103 @@
-"""What one Ray Tune trial runs: Ray Train jobs, then a full-size evaluation on val."""
+"""What one Ray Tune trial runs: the experiment's steps, up to its score on val."""
 
+import os
+import tempfile
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 from ray import tune
 
 from pipeline.cluster.capacity import WorkerResources
+from pipeline.cluster.remote_job import RemoteInputs, RemoteJob
 from pipeline.cluster.session import last_line
-from pipeline.cluster.tasks import Measure, RemoteModel, measure_on_workers
-from pipeline.cluster.train_job import train
-from pipeline.cluster.worker import RemoteJob
+from pipeline.cluster.storage import StorageFolder
+from pipeline.cluster.tasks import RemoteModel, measure_on_workers
+from pipeline.cluster.train_job import SECONDS_TO_STOP, train_on_ray
 from pipeline.config.cluster import ClusterSettings
 from pipeline.sweeps.journal import SCORE
 from rgbx.base.errors import RgbxError
-from rgbx.evaluation.accumulator import MetricAccumulator
-from rgbx.evaluation.settings import EvaluateSettings
-from rgbx.training.job import Progress
-
-if TYPE_CHECKING:
-    from rgbx.data.shards import ShardReader
-    from rgbx.inference.backends.eager import EagerSegmenter
+from rgbx.experiments.experiment import Experiment
+from rgbx.experiments.results import Results, read_json
+from rgbx.experiments.runner import Measure, Runner
+from rgbx.experiments.step import Step
+from rgbx.training.job import History, Job, Progress
 
 
 @dataclass(frozen=True)
-class Work:
+class TrialSpec:
+    """All that a trial needs, since its process may not reach the project's folder."""
+
     number: int
-    first_step: RemoteJob | None
-    """LRFNet's, if the trials cannot share one."""
-    order: RemoteJob
-    evaluate: EvaluateSettings
+    experiment: Experiment
+    steps: list[Step]
+    files: dict[str, bytes]
+    """What those steps read of earlier ones' results, by path."""
+    inputs: RemoteInputs
+    folder: StorageFolder
     resources: WorkerResources
     cluster: ClusterSettings
 
 
-def run_trial(config: dict[str, Any]) -> None:
-    try:
-        tune.report({"miou": _train_and_score(config["work"])})
-    except (RgbxError, OSError) as error:
-        tune.report({"failure": str(error) if isinstance(error, OSError) else last_line(error)})
+@dataclass
+class _TrialRunner(Runner):
+    spec: TrialSpec
 
+    def __post_init__(self) -> None:
+        self._models: dict[Path, StorageFolder] = {}
 
-def _train_and_score(work: Work) -> float:
-    order = work.order
+    def train(self, step: Step, job: Job) -> History:
+        spec, final = self.spec, step.name == "train"
 
-    def note(text: str) -> None:
-        tune.report({"note": text})
+        def report(progress: Progress) -> None:
+            if progress.message:
+                _say(progress.message)
+            elif progress.measures and final:
+                result: dict[str, Any] = {"point": tuple(progress.measures.items())}
+                if SCORE in progress.measures and progress.step < progress.steps:
+                    percent = 100 * progress.step / progress.steps
+                    result |= {"percent": percent, SCORE: progress.measures[SCORE]}  # for ASHA
+                tune.report(result)
 
-    def notes_only(news: Progress) -> None:
-        if news.note:
-            note(news.note)
-
-    def report(news: Progress) -> None:
-        notes_only(news)
-        if news.measures:
-            result: dict[str, Any] = {"point": tuple(news.measures.items())}
-            if SCORE in news.measures and news.step < news.steps:  # ASHA judges by these two
-                result |= {"percent": 100 * news.step / news.steps, SCORE: news.measures[SCORE]}
-            tune.report(result)
-
-    def reserved(group: str) -> None:
-        tune.report({"reservation": group})
-
-    def measured(
-        measure: Measure, trained: RemoteJob, split: str, resources: WorkerResources
-    ) -> list[Any]:
-        subject = RemoteModel(trained.model, trained.shards, trained.job.train.device)
-        return measure_on_workers(measure, subject, split, resources, work.cluster, note)
-
-    if work.first_step:
-        train(work.first_step, work.resources, work.cluster, notes_only, reserved)
-        [means] = measured(
-            _mean_weights, work.first_step, "train", work.resources._replace(workers=1)
+        remote = RemoteJob(job, spec.inputs, spec.folder / step.name)
+        history = train_on_ray(
+            remote,
+            spec.resources,
+            spec.cluster,
+            report,
+            lambda group: tune.report({"group": group}),
         )
-        order = order._replace(job=order.job.model_copy(update={"mean_weights": means}))
-    # A training that had ended before a kill reports nothing, so its curves are told once more.
-    for point in train(order, work.resources, work.cluster, report, reserved):
-        tune.report({"point": tuple(point.items())})
+        # A training that had ended before a kill reports nothing, so its curves are told once more.
+        for point in history if final else ():
+            tune.report({"point": tuple(point.items())})
+        model = self.results.of_training(step.name).model
+        remote.fetch_model(model)
+        self._models[model] = remote.model
+        return history
 
-    def evaluated(segmenter: "EagerSegmenter", frames: "ShardReader", positions: range) -> Any:
-        from rgbx.evaluation.evaluate import evaluate
-
-        return evaluate(segmenter, frames, positions, work.evaluate)
-
-    return MetricAccumulator.merged(measured(evaluated, order, "val", work.resources)).headline()[
-        "miou"
-    ]
+    def measure(self, measure: Measure, model: Path, split: str, workers: int = 1) -> list[Any]:
+        spec = self.spec
+        remote = RemoteModel(self._models[model], spec.inputs.shards, self.experiment.train.device)
+        resources = spec.resources._replace(workers=min(workers, spec.resources.workers))
+        return measure_on_workers(measure, remote, split, resources, spec.cluster, _say)
 
 
-def _mean_weights(segmenter: "EagerSegmenter", frames: "ShardReader", positions: range) -> Any:
-    from rgbx.models.lrfnet.guidance import measure_attention
+def run_trial(config: dict[str, Any]) -> None:
+    spec: TrialSpec = config["spec"]
+    # So long Tune lets a trial that it stops end its training in good order.
+    os.environ["TUNE_FUNCTION_THREAD_TIMEOUT_S"] = str(SECONDS_TO_STOP)
+    with tempfile.TemporaryDirectory() as folder:
+        runner = _TrialRunner(spec.experiment, Results(Path(folder)), spec)
+        try:
+            for name, content in spec.files.items():
+                Path(folder, name).parent.mkdir(exist_ok=True)
+                Path(folder, name).write_bytes(content)
+            for step in spec.steps:
+                step.run(runner)
+            tune.report({"miou": read_json(runner.results.metrics)["val"]["miou"]})
+        except (RgbxError, OSError) as error:
+            tune.report({"failure": str(error) if isinstance(error, OSError) else last_line(error)})
 
-    return measure_attention(segmenter, frames, positions).rows()
+
+def _say(text: str) -> None:
+    tune.report({"message": text})

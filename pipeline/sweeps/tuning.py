@@ -6,8 +6,8 @@ import tempfile
 from types import SimpleNamespace
 from typing import Any
 
+import ray
 from ray import tune
-from ray._common.constants import HEAD_NODE_RESOURCE_NAME
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search import Searcher
@@ -34,8 +34,8 @@ class _Search(Searcher):
         return {}  # Tune writes its state down, and nothing reads it
 
     def suggest(self, trial_id: str) -> Any:
-        work = self._sweep.next_work()
-        return {"work": work} if work else Searcher.FINISHED
+        spec = self._sweep.next_trial()
+        return {"spec": spec} if spec else Searcher.FINISHED
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The sweep hears it through `_Listener`."""
@@ -51,35 +51,39 @@ class _Listener(tune.Callback):
     def on_trial_result(
         self, iteration: int, trials: Any, trial: Trial, result: Any, **_: Any
     ) -> None:
-        self._sweep.hear(trial.config["work"].number, result)
+        self._sweep.record_result(trial.config["spec"].number, result)
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Trial, **_: Any) -> None:
-        self._sweep.end(trial.config["work"].number)
+        self._sweep.end(trial.config["spec"].number)
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Trial, **_: Any) -> None:
-        self._sweep.hear(trial.config["work"].number, {"failure": last_line(trial.get_error())})
-        self._sweep.end(trial.config["work"].number)
+        self._sweep.record_result(
+            trial.config["spec"].number, {"failure": last_line(trial.get_error())}
+        )
+        self._sweep.end(trial.config["spec"].number)
 
 
 def run_trials(sweep: Sweep) -> None:
     os.environ.update(TUNE_SWITCHES)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     with tempfile.TemporaryDirectory() as scratch:
-        tune.run(
-            run_trial,
-            name="sweep",
-            storage_path=scratch,
-            search_alg=_Search(sweep),
-            scheduler=_asha(sweep),
-            num_samples=sweep.trials_left(),
-            max_concurrent_trials=sweep.side_by_side,
-            # A trial only waits for its workers. With a CPU of its own it could starve them.
-            resources_per_trial=tune.PlacementGroupFactory([{HEAD_NODE_RESOURCE_NAME: 0.001}]),
-            trial_dirname_creator=lambda trial: trial.trial_id,
-            callbacks=[_Listener(sweep)],
-            raise_on_failed_trial=False,
-            verbose=0,
+        # A trial only waits for its workers. With a CPU of its own it could starve them.
+        on_this_node = tune.PlacementGroupFactory(
+            [{f"node:{ray.util.get_node_ip_address()}": 0.001}]
         )
+        tune.Tuner(
+            tune.with_resources(run_trial, on_this_node),
+            tune_config=tune.TuneConfig(
+                search_alg=_Search(sweep),
+                scheduler=_asha(sweep),
+                num_samples=sweep.trials_left(),
+                max_concurrent_trials=sweep.side_by_side,
+                trial_dirname_creator=lambda trial: trial.trial_id,
+            ),
+            run_config=tune.RunConfig(
+                name=sweep.name, storage_path=scratch, callbacks=[_Listener(sweep)], verbose=0
+            ),
+        ).fit()
 
 
 def _asha(sweep: Sweep) -> ASHAScheduler | None:

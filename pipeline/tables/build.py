@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 from pipeline.report.published import Row, Table, data_differences, setting_differences
 from pipeline.stages.variants import Variants
 from rgbx.base.errors import RgbxError
-from rgbx.evaluation.attention import within_class_variance
 from rgbx.experiments.experiment import Experiment
 from rgbx.experiments.results import read_json
 from rgbx.frames.labels import LabelScheme
+from rgbx.models.attention import within_class_variance
 
 UNITS = {"parameters": 1e6, "multiply_adds": 1e9}
 

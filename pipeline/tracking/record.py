@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import Field
 
 from rgbx.base.schema import Document
+from rgbx.experiments.results import Results
+from rgbx.models.model import Model
 
 
 class RunRecord(Document):
@@ -26,6 +28,12 @@ def now_ms() -> int:
     return int(time.time() * 1000)
 
 
-def trained_settings(final: RunRecord, first: RunRecord | None) -> dict[str, Any]:
+def extra_records(results: Results, model: Model) -> dict[str, RunRecord]:
+    """The records of the model's extra trainings, as far as they have run."""
+    files = {step.name: results.of_training(step.name).run for step in model.extra_trainings}
+    return {name: RunRecord.read(file) for name, file in files.items() if file.is_file()}
+
+
+def trained_settings(final: RunRecord, extra: dict[str, RunRecord]) -> dict[str, Any]:
     """The experiment, as params.yaml would hold it, from the records of its trainings."""
-    return final.settings | ({"pretrain": first.settings["train"]} if first else {})
+    return final.settings | {name: record.settings["train"] for name, record in extra.items()}

@@ -36,8 +36,8 @@ def replacing_file(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_whole(path: Path, text: str) -> None:
-    with replacing_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        file.write(text)
+def write_whole(path: Path, content: str | bytes) -> None:
+    with replacing_file(path) as partial, partial.open("wb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
         os.fsync(file.fileno())

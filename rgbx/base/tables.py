@@ -5,6 +5,8 @@ import io
 import re
 from collections.abc import Sequence
 
+from tabulate import tabulate
+
 Grid = Sequence[Sequence[object]]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -15,9 +17,7 @@ def as_markdown(rows: Grid) -> str:
         [re.sub(r"([|<\\`*]|\](?=\())", r"\\\1", " ".join(str(cell).split())) for cell in row]
         for row in rows
     ]
-    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+    return tabulate(cells, "firstrow", "github", disable_numparse=True)
 
 
 def as_csv(rows: Grid) -> str:

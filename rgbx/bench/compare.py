@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from rgbx.base.parallel import processor
+from rgbx.base.tables import as_markdown
 from rgbx.bench.runtimes import PLAIN, Runtimes
 from rgbx.bench.timing import interleaved
 from rgbx.bench.workload import Workload
@@ -50,12 +51,12 @@ def compare(
     seconds: float,
     stock_compiled: bool = True,
 ) -> list[Timing]:
-    field = Runtimes(workload, *pair, device)
-    stock, tuned = list(field.stock(stock_compiled)), list(field.tuned())
+    runtimes = Runtimes(workload, *pair, device)
+    stock, own = list(runtimes.stock(stock_compiled)), list(runtimes.own())
     masks = {c.name: workload.config.labels.to_ids(c.whole().astype(np.uint8)) for c in stock}
-    masks |= {runtime.name: runtime.whole() for runtime in tuned}
+    masks |= {runtime.name: runtime.whole() for runtime in own}
     times = interleaved(
-        {(c.name, part): getattr(c, part) for c in stock + tuned for part in ("network", "whole")},
+        {(c.name, part): getattr(c, part) for c in stock + own for part in ("network", "whole")},
         seconds,
     )
     spans = {key: np.percentile(values, [50, 99]).tolist() for key, values in times.items()}
@@ -75,10 +76,7 @@ def compare(
 
 
 def table(rows: list[Timing]) -> str:
-    lines = [list(HEADINGS), *(row.cells() for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    return as_markdown([HEADINGS, *(row.cells() for row in rows)])
 
 
 def hardware(device: torch.device) -> str:

@@ -44,7 +44,7 @@ class _WithFullLogits(nn.Module):
 
 
 class Runtimes:
-    """The stock ones give class indices, and the tuned ones ids."""
+    """The stock ones give class indices, and rgbx's own give ids."""
 
     def __init__(self, workload: Workload, rgb: np.ndarray, x: np.ndarray, device: torch.device):
         self._config, self._network = workload
@@ -83,17 +83,17 @@ class Runtimes:
         yield on_openvino("OpenVINO", "f32")
         if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
             with suppress(RuntimeError):  # it lacks kernels for some backbones
-                yield on_openvino("OpenVINO, bfloat16 (not exact)", "bf16")
+                yield on_openvino("OpenVINO, bfloat16", "bf16")
 
-    def tuned(self) -> Iterator[Runtime]:
+    def own(self) -> Iterator[Runtime]:
         config = self._config
         yield self._own("rgbx", segmenter_for(config, copy.deepcopy(self._network), self._device))
         if self._device.type == "cpu":
             from rgbx.export.quantise import quantise
             from rgbx.inference.backends.openvino_cpu import OpenVinoSegmenter
 
-            exact = network_as_onnx(config.inputs, self._network)
-            network = quantise(exact, config.inputs.sensor, [self._working()])
+            in_float32 = network_as_onnx(config.inputs, self._network)
+            network = quantise(in_float32, config.inputs.sensor, [self._working()])
             yield self._own("rgbx, INT8", OpenVinoSegmenter(config, network, "int8"))
 
     def _own(self, name: str, segmenter: Segmenter) -> Runtime:

@@ -14,12 +14,11 @@ from rgbx.data.settings import DataSettings
 from rgbx.frames.preprocessing import InputSpec, Size
 from rgbx.frames.sensor import MILLIMETRES, Sensor
 from rgbx.inference.segmenter import read_pair
-from rgbx.models.catalogue import MODELS, Architecture
+from rgbx.models.catalogue import Architecture, find_model, model_names
 from rgbx.models.folder import ModelConfig, load_model
 from rgbx.models.network import FusionNetwork
 
 USUAL_SIZE = (480, 640)
-PAPERS_DATA = {"lrfnet": "mfnet", "glpnet": "nyuv2"}
 
 
 class Workload(NamedTuple):
@@ -28,14 +27,14 @@ class Workload(NamedTuple):
 
     @classmethod
     def named(cls, model: str) -> "Workload":
-        """A model folder, or the name of a paper's network."""
-        if model in MODELS and not Path(model).exists():
+        """A model folder, or the name of a model, whose network gets random weights."""
+        if model in model_names() and not Path(model).exists():
             return cls.untrained(model)
         return cls(*load_model(Path(model)))
 
     @classmethod
     def untrained(cls, model: str, **settings: Any) -> "Workload":
-        dataset = PAPERS_DATA[model]
+        dataset = find_model(model).dataset
         labels, depth = (
             DataSettings(dataset=dataset, path=".").label_scheme(),
             DATASETS[dataset].x_kind == "depth",

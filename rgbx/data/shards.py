@@ -1,18 +1,24 @@
 """WebDataset shards: plain tar files in which the members of one frame share a key.
 
-The images keep the bytes of the user's files. Frames are read by position, so that the order of
-training depends on its seed alone, and evaluation sees each frame exactly once.
+The images keep the bytes of the user's files. `webdataset` writes and streams the shards. It is
+imported late, since it imports PyTorch. It is given open files and decodes nothing, since it would
+take a path for a URL, corrupt 16-bit images and load pickles.
 """
 
-import io
 import json
+import math
 import tarfile
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rgbx.base.digests import file_digest
 from rgbx.base.errors import RgbxError
+from rgbx.base.parallel import ordered_map
 from rgbx.data.manifest import MANIFEST_FILE, Manifest, Shard
 from rgbx.frames.decoding import decode, rgb_pixels
 from rgbx.frames.pairs import Frame
@@ -27,25 +33,29 @@ class ShardWriter:
     def __init__(self, folder: Path, split: str) -> None:
         self._folder, self._split = folder, split
         self._shards: list[Shard] = []
-        self._tar: tarfile.TarFile | None = None
+        self._open_shard = ExitStack()
+        self._tar: Any = None
         self._frames = 0
 
     def add(self, name: str, members: dict[str, bytes]) -> None:
         """`members` maps suffixes such as `rgb.png` to content."""
+        from webdataset import TarWriter
+
         if self._tar is None:
-            self._tar = tarfile.open(self._path, "w", format=tarfile.USTAR_FORMAT)  # noqa: SIM115
-        # Keys are numbers, because WebDataset cuts a key at its first dot.
+            file = self._open_shard.enter_context(self._path.open("wb"))
+            writer = TarWriter(file, user="", group="", mode=0o644, encoder=False, mtime=0)
+            self._tar, self._bytes = self._open_shard.enter_context(writer), 0
+        # One member at a time keeps their order. Keys are numbers, since a dot would cut them.
         for suffix, content in {"json": json.dumps({"name": name}).encode(), **members}.items():
-            member = tarfile.TarInfo(f"{self._frames:07d}.{suffix}")
-            member.size = len(content)
-            self._tar.addfile(member, io.BytesIO(content))
+            self._tar.write({"__key__": f"{self._frames:07d}", suffix: content})
+            self._bytes += tarfile.BLOCKSIZE * (1 + math.ceil(len(content) / tarfile.BLOCKSIZE))
         self._frames += 1
-        if self._tar.offset >= SHARD_BYTES:
+        if self._bytes >= SHARD_BYTES:
             self.close()
 
     def close(self) -> list[Shard]:
         if self._tar is not None:
-            self._tar.close()
+            self._open_shard.close()
             self._tar = None
             frames = self._frames - sum(shard.frames for shard in self._shards)
             self._shards.append(
@@ -59,30 +69,46 @@ class ShardWriter:
 
 
 class ShardReader:
-    """The frames of one split. Every shard is checked against the manifest first. Thread-safe."""
+    """The frames of one split. Every shard is checked against the manifest first. Thread-safe.
+
+    A pass in order is streamed. Training reads by position, which `webdataset` cannot, so that its
+    order depends on the seed alone and can be resumed at any step.
+    """
 
     def __init__(self, folder: Path, split: str) -> None:
         self.manifest = Manifest.read(folder / MANIFEST_FILE)
+        self._split = self.manifest.splits[split]
+        self._paths = [folder / shard.file for shard in self._split.shards]
         self._index: list[tuple[Path, dict[str, tuple[int, int]]]] = []
-        for shard in self.manifest.splits[split].shards:
-            path = folder / shard.file
+        self._indexing = threading.Lock()
+        for path, shard in zip(self._paths, self._split.shards, strict=True):
             if not path.is_file() or file_digest(path) != shard.sha256:
                 raise RgbxError(
                     f"The shard {path} is missing or damaged. Restore it with "
                     "`dvc checkout --force`, or delete its folder and prepare again."
                 )
-            frames: dict[str, dict[str, tuple[int, int]]] = {}
-            with tarfile.open(path) as tar:
-                for member in tar:
-                    key, role = member.name.split(".")[:2]
-                    frames.setdefault(key, {})[role] = (member.offset_data, member.size)
-            self._index += [(path, members) for members in frames.values()]
 
     def __len__(self) -> int:
-        return len(self._index)
+        return self._split.frames
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self.stream(range(len(self)))
+
+    def stream(self, positions: Iterable[int]) -> Iterator[Frame]:
+        """The frames at `positions`, in the order of the split, decoded on all cores."""
+        wanted = set(positions)
+        samples = (sample for position, sample in enumerate(self._samples()) if position in wanted)
+        return ordered_map(self._decode, samples)
 
     def __getitem__(self, position: int) -> Frame:
-        content = self._content(position)
+        return self._decode(self._sample(position))
+
+    def label(self, position: int) -> np.ndarray:
+        """Without decoding the images."""
+        return decode(self._sample(position)["label.png"]).pixels
+
+    def _decode(self, sample: dict[str, bytes]) -> Frame:
+        content = {suffix.partition(".")[0]: member for suffix, member in sample.items()}
         if "rgbx" in content:
             picture = decode(content["rgbx"])
             x = np.ascontiguousarray(picture.pixels[..., 3])
@@ -92,21 +118,32 @@ class ShardReader:
         name = json.loads(content["json"])["name"]
         return Frame(name, rgb_pixels(picture), x, decode(content["label"]).pixels)
 
-    def label(self, position: int) -> np.ndarray:
-        """Without decoding the images."""
-        return decode(self._content(position)["label"]).pixels
+    def _samples(self) -> Iterator[dict[str, bytes]]:
+        from webdataset.tariterators import group_by_keys, tar_file_expander
 
-    def _content(self, position: int) -> dict[str, bytes]:
+        for path in self._paths:
+            with path.open("rb") as file:
+                yield from group_by_keys(tar_file_expander([{"url": path.name, "stream": file}]))
+
+    def _sample(self, position: int) -> dict[str, bytes]:
+        with self._indexing:
+            self._index = self._index or [
+                (path, members) for path in self._paths for members in _member_places(path)
+            ]
         path, members = self._index[position]
-        content = {}
+        sample = {}
         with path.open("rb") as file:
-            for role, (offset, size) in members.items():
+            for suffix, (offset, size) in members.items():
                 file.seek(offset)
-                content[role] = file.read(size)
-        return content
+                sample[suffix] = file.read(size)
+        return sample
 
 
-def spread(frames: int, wanted: int | None) -> list[int]:
-    """That many positions, evenly spread over a split. None: all."""
-    wanted = frames if wanted is None else min(wanted, frames)
-    return [i * frames // wanted for i in range(wanted)]
+def _member_places(shard: Path) -> Iterable[dict[str, tuple[int, int]]]:
+    """For each frame, the offset and size of its members by their suffix."""
+    frames: dict[str, dict[str, tuple[int, int]]] = {}
+    with tarfile.open(shard) as tar:
+        for member in tar:
+            key, _, suffix = member.name.partition(".")
+            frames.setdefault(key, {})[suffix] = (member.offset_data, member.size)
+    return frames.values()

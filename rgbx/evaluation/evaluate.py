@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from rgbx.base.parallel import ordered_map
 from rgbx.base.progress import progress
+from rgbx.base.sampling import spread
 from rgbx.data.datasets import subset_of
-from rgbx.data.shards import ShardReader, spread
+from rgbx.data.shards import ShardReader
 from rgbx.evaluation.accumulator import FAULT, MetricAccumulator
-from rgbx.evaluation.attention import attention_moments
 from rgbx.evaluation.metrics import confusion
 from rgbx.evaluation.robustness import faulty_pairs
 from rgbx.evaluation.settings import EvaluateSettings
@@ -18,22 +17,23 @@ from rgbx.frames.pairs import Frame
 from rgbx.frames.preprocessing import resize_label
 from rgbx.frames.tensors import to_tensor
 from rgbx.inference.backends.eager import EagerSegmenter, best_class
+from rgbx.models.attention import attention_moments
 from rgbx.models.network import upsample
 
-PLAIN = EvaluateSettings(robustness_frames=0)
+SINGLE_SCALE = EvaluateSettings(robustness_frames=0)
 
 
 def evaluate(
     segmenter: EagerSegmenter,
     frames: ShardReader,
     positions: Sequence[int] | None = None,
-    settings: EvaluateSettings = PLAIN,
+    settings: EvaluateSettings = SINGLE_SCALE,
 ) -> MetricAccumulator:
-    """Count the frames at `positions`, or all, each once and at the size of its prepared label."""
+    """Count the frames at rising `positions`, or all, each once and at its label's size."""
     positions = range(len(frames)) if positions is None else positions
     with_faults = set(spread(len(frames), settings.robustness_frames))
     config, classes, metrics = segmenter.config, len(segmenter.classes), MetricAccumulator()
-    decoded = progress(ordered_map(frames.__getitem__, positions), len(positions), "evaluate")
+    decoded = progress(frames.stream(positions), len(positions), "evaluate")
     for position, frame in zip(positions, decoded, strict=True):
         size = frame.label.shape
         working = config.inputs.resample(frame.rgb, frame.x, config.scale)

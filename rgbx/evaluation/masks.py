@@ -102,7 +102,7 @@ def score_masks(
     from_one = labels.ids == list(range(1, classes + 1))
     if problems:
         undeclared = from_one and any("undeclared" in problem.message for problem in problems)
-        raise RgbxError(f"{DataError(problems)}" + f"\n{COUNTING}" * undeclared)
+        raise RgbxError(f"{DataError(problems)}" + (f"\n{COUNTING}" if undeclared else ""))
     if from_one and _is_miscounted(metrics.matrices[ALL], IGNORE in labels.ignore):
         raise RgbxError(f"The masks or the labels seem to be off by one. {COUNTING}")
     return metrics

@@ -45,15 +45,17 @@ def mean_iou(counts: np.ndarray) -> np.ndarray:
 
 def bootstrap_interval(frame_counts: np.ndarray) -> tuple[float, float]:
     """The middle 95% of mIoU over splits drawn from these (frames, 3, classes) with replacement."""
+    from scipy.stats import bootstrap  # takes half a second to import
+
     labelled = frame_counts[frame_counts[:, 1].any(1)]
-    frames, random = len(labelled), np.random.default_rng(0)
-    flat = labelled.reshape(frames, -1).astype(np.float64)
-    totals = [
-        np.bincount(random.integers(frames, size=frames), minlength=frames) @ flat
-        for _ in range(RESAMPLES)
-    ]
-    low, high = np.percentile(mean_iou(np.reshape(totals, (RESAMPLES, 3, -1))), [2.5, 97.5])
-    return float(low), float(high)
+
+    def miou(drawn: np.ndarray) -> np.ndarray:
+        return mean_iou(labelled[drawn].sum(0))
+
+    # SciPy refuses a single frame. Two copies of it give the same interval, of no width.
+    frames = np.resize(np.arange(len(labelled)), max(2, len(labelled)))
+    found = bootstrap([frames], miou, n_resamples=RESAMPLES, method="percentile", batch=1, rng=0)
+    return float(found.confidence_interval.low), float(found.confidence_interval.high)
 
 
 def score(matrix: np.ndarray) -> Scores:

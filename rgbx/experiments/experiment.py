@@ -1,11 +1,10 @@
 """An experiment: a recipe with the user's overrides laid over it, checked whole."""
 
 from collections import ChainMap
-from functools import cache
-from importlib.resources import files
+from collections.abc import Collection
 from typing import Any
 
-from ruamel.yaml import YAML
+from pydantic import SerializeAsAny
 
 from rgbx.base.errors import suggest
 from rgbx.base.schema import Schema
@@ -13,8 +12,10 @@ from rgbx.base.validation import SettingsError, mapping, validate
 from rgbx.data.settings import DataSettings
 from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.export.settings import ExportSettings
-from rgbx.models.catalogue import MODELS, Architecture, Model
-from rgbx.training.settings import LossSettings, TrainSettings
+from rgbx.models.catalogue import BUILT_IN, Architecture, find_model, model_names
+from rgbx.models.model import ExtraTraining, Measurement, Model
+from rgbx.models.settings import LossSettings
+from rgbx.training.settings import TrainSettings
 
 DEFAULT_RECIPE = "tuned"
 
@@ -25,13 +26,14 @@ class Experiment(Schema):
     recipe: str
     data: DataSettings
     network: dict[str, Any]
-    pretrain: TrainSettings | None = None
+    extra_trainings: dict[str, TrainSettings]
+    """The section of each `ExtraTraining` of the model, by its name."""
     train: TrainSettings
-    loss: LossSettings
+    loss: SerializeAsAny[LossSettings]
     evaluate: EvaluateSettings
     export: ExportSettings
     layers: list[dict[str, Any]]
-    """The overrides as they were written, from which variations start."""
+    """The overrides as they were written, from which variants start."""
 
     @property
     def pretrained(self) -> bool | str:
@@ -43,32 +45,27 @@ class Experiment(Schema):
         return Architecture(name=self.model, settings=settings)
 
     @property
-    def guided(self) -> bool:
-        """Whether eq. 6 acts. Otherwise LRFNet's first two steps would change nothing."""
-        return bool(self.architecture.attention_maps) and self.loss.eta > 0
+    def model_steps(self) -> tuple[ExtraTraining | Measurement, ...]:
+        """The model's own steps, unless they would change nothing with these settings."""
+        model = find_model(self.model)
+        return model.steps if model.needs_steps(model.settings(**self.network), self.loss) else ()
 
-    @property
-    def pretrain_loss(self) -> LossSettings:
-        """LRFNet's first step uses weighted cross entropy alone."""
-        weights = self.loss.model_dump(include={"class_weights", "class_weight_power"})
-        return LossSettings(**weights, eta=0)
+    def trainings(self) -> dict[str, tuple[TrainSettings, LossSettings]]:
+        """The settings of each training that runs, by its step."""
+        extra = (step for step in self.model_steps if isinstance(step, ExtraTraining))
+        found = {s.name: (self.extra_trainings[s.name], s.loss(self.loss)) for s in extra}
+        return found | {"train": (self.train, self.loss)}
 
     def varied(self, overrides: dict[str, Any]) -> "Experiment":
         """As if `overrides` were written over this experiment's own."""
         return resolve(self.name, *self.layers, overrides)
 
     def as_written(self) -> dict[str, Any]:
-        """Every setting that applies to this model, as params.yaml would hold it."""
-        unused = {"name", "layers"} | (set() if self.pretrain else {"pretrain"})
-        settings = self.model_dump(mode="json", exclude=unused)
-        foreign = _foreign_settings(MODELS[self.model])["loss"]
-        settings["loss"] = {k: v for k, v in settings["loss"].items() if k not in foreign}
-        return settings
-
-
-@cache
-def recipes() -> dict[str, Any]:
-    return YAML(typ="safe").load(files(__package__).joinpath("recipes.yaml").read_bytes())
+        """Every setting, as params.yaml would hold it."""
+        written: dict[str, Any] = {}
+        for key, value in self.model_dump(mode="json", exclude={"name", "layers"}).items():
+            written |= value if key == "extra_trainings" else {key: value}
+        return written
 
 
 def resolve(name: str, *given: object) -> Experiment:
@@ -76,49 +73,48 @@ def resolve(name: str, *given: object) -> Experiment:
     where = f"experiments.{name}"
     layers = [mapping(layer, where) for layer in given]
     written = {key: value for layer in layers for key, value in layer.items()}
-    model_name = _choice(written.get("model"), MODELS, f"{where}.model")
-    recipe_name = _choice(written.get("recipe", DEFAULT_RECIPE), recipes(), f"{where}.recipe")
-    model, recipe = MODELS[model_name], recipes()[recipe_name][model_name]
-    schemas = _schemas(model)
+    model_name = _choice(written.get("model"), model_names(), f"{where}.model")
+    model = find_model(model_name)
+    recipes, schemas = model.read_yaml("recipes.yaml"), _schemas(model)
+    recipe_name = _choice(written.get("recipe", DEFAULT_RECIPE), recipes, f"{where}.recipe")
     problems = _misplaced(written, schemas, where)
     overrides = [
         {section: mapping(layer.get(section), f"{where}.{section}") for section in schemas}
         for layer in layers
     ]
-    for section, foreign in _foreign_settings(model).items():
+    for section in ("network", "loss"):
+        of_others = {
+            key for other in BUILT_IN.values() for key in _schemas(other)[section].model_fields
+        }
         for layer in overrides:
-            for key in sorted(foreign & layer[section].keys()):
+            for key in sorted(layer[section].keys() & of_others - {*schemas[section].model_fields}):
                 problems.append(f"{where}.{section}.{key}: {model_name} has no such setting.")
                 del layer[section][key]
     dataset = ChainMap(*(layer["data"] for layer in reversed(overrides))).get("dataset")
-    on_dataset = recipe.get("datasets", {}).get(str(dataset), {})
-
+    on_dataset = recipes[recipe_name].get("datasets", {}).get(str(dataset), {})
+    extra = [step.name for step in model.extra_trainings]
     sections: dict[str, Any] = {}
     for section, schema in schemas.items():
-        if section == "pretrain" and "train" not in sections:
+        if section in extra and "train" not in sections:
             continue  # it would repeat the problems of train
         values: dict[str, Any] = {}
-        for layer in (recipe, on_dataset, *overrides):
-            # What is set for train holds for LRFNet's first step too.
-            for source in ("train", "pretrain") if section == "pretrain" else (section,):
+        for layer in (recipes[recipe_name], on_dataset, *overrides):
+            # What is set for train holds for every training.
+            for source in ("train", section) if section in extra else (section,):
                 values = _overlay(values, layer.get(source, {}))
         try:
             sections[section] = validate(schema, values, f"{where}.{section}")
         except SettingsError as error:
             problems += error.problems
-    for section in ("train", "pretrain"):
+    for section in ("train", *extra):
         if section in sections and (problem := _too_few_frames(sections[section], model)):
             problems.append(f"{where}.{section}.batch_size: {problem}")
             break
     if problems:
         raise SettingsError(problems)
     sections["network"] = sections["network"].model_dump()
+    sections["extra_trainings"] = {section: sections.pop(section) for section in extra}
     return Experiment(name=name, model=model_name, recipe=recipe_name, layers=layers, **sections)
-
-
-def _overlay(values: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
-    """Both `epochs` and `samples` say how long to train, so the later one holds."""
-    return values | ({"epochs": None} if "samples" in layer else {}) | layer
 
 
 def _schemas(model: Model) -> dict[str, type[Schema]]:
@@ -126,14 +122,19 @@ def _schemas(model: Model) -> dict[str, type[Schema]]:
         "data": DataSettings,
         "network": model.settings,
         "train": TrainSettings,
-        **({"pretrain": TrainSettings} if model.label_guided else {}),
-        "loss": LossSettings,
+        **{step.name: TrainSettings for step in model.extra_trainings},
+        "loss": model.loss,
         "evaluate": EvaluateSettings,
         "export": ExportSettings,
     }
 
 
-def _choice(value: object, choices: dict[str, Any], where: str) -> str:
+def _overlay(values: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """Both `epochs` and `samples` say how long to train, so the later one holds."""
+    return values | ({"epochs": None} if "samples" in layer else {}) | layer
+
+
+def _choice(value: object, choices: Collection[str], where: str) -> str:
     if isinstance(value, str) and value in choices:
         return value
     problem = "missing" if value is None else f"{value!r} is not valid"
@@ -153,16 +154,6 @@ def _misplaced(written: dict[str, Any], schemas: dict[str, type[Schema]], where:
     ]
 
 
-def _foreign_settings(model: Model) -> dict[str, set[str]]:
-    """By section, the keys that only other models have."""
-    loss = {key for other in MODELS.values() for key in other.loss_settings}
-    network = {key for other in MODELS.values() for key in other.settings.model_fields}
-    return {
-        "loss": loss - {*model.loss_settings},
-        "network": network - model.settings.model_fields.keys(),
-    }
-
-
 def _too_few_frames(train: TrainSettings, model: Model) -> str | None:
     # Several GPUs synchronise BN, so one frame each is enough there.
     synchronised = train.device == "cuda" and train.workers > 1
@@ -170,6 +161,6 @@ def _too_few_frames(train: TrainSettings, model: Model) -> str | None:
     if train.batch_size >= least:
         return None
     return (
-        f"{train.batch_size} frames are too few for {model.network} on {train.workers} "
+        f"{train.batch_size} frames are too few for {model.title} on {train.workers} "
         f"worker(s). The nearest valid value is {least}."
     )

@@ -1,14 +1,8 @@
 """Laying settings over others."""
 
+import os
+from collections.abc import Mapping
 from typing import Any
-
-
-def nested(values: dict[str, Any]) -> dict[str, Any]:
-    sections: dict[str, Any] = {}
-    for key, value in values.items():
-        section, dot, name = key.partition(".")
-        merge(sections, {section: {name: value} if dot else value})
-    return sections
 
 
 def merge(settings: dict[str, Any], overrides: dict[str, Any]) -> None:
@@ -17,3 +11,18 @@ def merge(settings: dict[str, Any], overrides: dict[str, Any]) -> None:
             merge(settings[key], value)
         else:
             settings[key] = value
+
+
+def nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    """`{"train.epochs": 1}` becomes `{"train": {"epochs": 1}}`, and paths become text."""
+    sections: dict[str, Any] = {}
+    for key, value in values.items():
+        section, dot, name = str(key).partition(".")
+        merge(sections, _plain({section: {name: value} if dot else value}))
+    return sections
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(content) for key, content in value.items()}
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

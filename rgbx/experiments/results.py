@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+WORK_FOLDER = ".work"
+"""Where `rgbx.train` keeps its results, in the model folder that it writes."""
+
 
 @dataclass(frozen=True)
 class Results:
@@ -19,16 +22,16 @@ class Results:
         return self.folder / "shards"
 
     @property
+    def manifest(self) -> Path:
+        return self.shards / "manifest.json"
+
+    @property
     def model(self) -> Path:
         return self.folder / "model"
 
     @property
     def run(self) -> Path:
         return self.folder / "run.json"
-
-    @property
-    def mean_weights(self) -> Path:
-        return self.folder / "mean_weights.json"
 
     @property
     def metrics(self) -> Path:
@@ -50,17 +53,27 @@ class Results:
     def export(self) -> Path:
         return self.folder / "export"
 
-    @property
-    def pretrain(self) -> "Results":
-        return Results(self.folder / "pretrain")
+    def of_training(self, step: str) -> "Results":
+        """What holds a training's `model` and `run`."""
+        return self if step == "train" else Results(self.folder / step)
+
+    def measurement(self, step: str) -> Path:
+        return self.folder / f"{step}.json"
+
+    def curve(self, step: str, name: str) -> Path:
+        return self.plot(name if step == "train" else f"{step}_{name}")
 
     def plot(self, name: str) -> Path:
         return self.folder / "plots" / f"{name}.json"
 
 
+def as_json(content: object) -> str:
+    return json.dumps(content, indent=1) + "\n"
+
+
 def write_json(path: Path, content: object) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+    path.write_text(as_json(content), encoding="utf-8")
 
 
 def read_json(path: Path) -> Any:

@@ -11,8 +11,9 @@ from rgbx.base.digests import file_digest
 from rgbx.base.errors import RgbxError
 from rgbx.base.parallel import ordered_map, processor
 from rgbx.base.progress import progress
+from rgbx.base.sampling import spread
 from rgbx.bench.timing import median_ms
-from rgbx.data.shards import ShardReader, spread
+from rgbx.data.shards import ShardReader
 from rgbx.evaluation.metrics import confusion, score
 from rgbx.export.graph import whole_graph
 from rgbx.export.quantise import quantise
@@ -45,14 +46,14 @@ def export(
         config.inputs.sensor,
     ):
         raise RgbxError(f"{shards} holds other classes or another sensor than {model} has.")
-    exact = network_as_onnx(config.inputs, reference.network)
+    in_float32 = network_as_onnx(config.inputs, reference.network)
     exports: dict[Any, Segmenter] = {}
     for precision in sorted(set(settings.precisions)):
-        network = exact
+        network = in_float32
         if precision == "int8":
             chosen = ordered_map(train.__getitem__, spread(len(train), settings.calibration_frames))
             pairs = (config.inputs.resample(f.rgb, f.x, config.scale) for f in chosen)
-            network = quantise(exact, config.inputs.sensor, pairs)
+            network = quantise(in_float32, config.inputs.sensor, pairs)
         path = out / FILES[precision]
         path.write_bytes(whole_graph(config, network, precision).SerializeToString())
         exports[precision] = load(path)
@@ -113,7 +114,7 @@ def _compare(
     classes = len(frames.manifest.labels.classes)
     matrices = np.zeros((len(segmenters), classes, classes), np.int64)
     equal = np.zeros(len(segmenters))
-    for frame in progress(ordered_map(frames.__getitem__, positions), len(positions), "export"):
+    for frame in progress(frames.stream(positions), len(positions), "export"):
         masks = [
             s.class_indices(frame.rgb, frame.x, frame.label.shape) for s in segmenters.values()
         ]

@@ -47,7 +47,7 @@ def quantise(
 def _robust_nodes(graph: onnx.GraphProto, fine_x: bool) -> list[onnx.NodeProto]:
     """The convolutions that make features, with what joins them to the next.
 
-    Those that make logits, gates and offsets cost little and stay exact.
+    Those that make logits, gates and offsets cost little and stay in float32.
     """
     readers = defaultdict(set)
     for node in graph.node:

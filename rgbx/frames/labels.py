@@ -28,7 +28,7 @@ class LabelScheme(Schema):
     colours: list[Colour]
     ignore: list[LabelId | Colour]
     background: str | None
-    """A class that is scored like any other, but left out of LRFNet's eq. 6."""
+    """A class that is scored like any other, but is drawn untinted and has no attention target."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,4 +1,4 @@
-"""Opening a stored model on a runtime. A new runtime is added here."""
+"""Opening a stored model on a backend. A new backend is added here."""
 
 import os
 from importlib.util import find_spec
@@ -8,32 +8,39 @@ from typing import TYPE_CHECKING
 from rgbx.base.errors import RgbxError, suggest
 from rgbx.inference.onnx_network import network_as_onnx
 from rgbx.inference.segmenter import Segmenter
-from rgbx.models.folder import CONFIG_FILE, ModelConfig, load_model
+from rgbx.models.folder import CONFIG_FILE, REGISTERED, ModelConfig, load_model
 
 if TYPE_CHECKING:
     import torch
 
     from rgbx.models.network import FusionNetwork
 
-RUNTIMES = ("tuned", "torch")
+
+BACKENDS = ("auto", "torch")
 
 
-def load(model: str | os.PathLike[str], device: str = "auto", runtime: str = "tuned") -> Segmenter:
+def load(
+    model: str | os.PathLike[str],
+    device: str = "auto",
+    backend: str = "auto",
+    *,
+    runtime: str | None = None,
+) -> Segmenter:
     """Open a model folder, or an export.
 
-    `device` is `auto` (the GPU if there is one), `cpu` or `cuda`. The `runtime` is `tuned`, the
+    `device` is `auto` (the GPU if there is one), `cpu` or `cuda`. The `backend` is `auto`, the
     fastest for the device, or `torch`, the network as it was trained, which starts sooner.
+    `runtime` is another name for it.
     """
-    if runtime not in RUNTIMES:
-        raise RgbxError(f"{runtime!r} is not a runtime. {suggest(runtime, RUNTIMES)}")
-    if str(model).startswith("models:/"):
+    backend = backend_name(runtime or backend)
+    if str(model).startswith(REGISTERED):
         raise RgbxError(f"{model} is in a registry. Open it with mlflow.pyfunc.load_model.")
     path = Path(model)
     if export := export_at(path):
-        if device not in ("auto", "cpu") or runtime != "tuned":
+        if device not in ("auto", "cpu") or backend != "auto":
             raise RgbxError(
                 f"{path} is an export, which rgbx runs on the CPU and without PyTorch. "
-                "For a GPU or the torch runtime, give the model folder."
+                "For a GPU or the torch backend, give the model folder."
             )
         from rgbx.inference.backends.openvino_cpu import OpenVinoSegmenter
         from rgbx.inference.exported import read_export
@@ -41,25 +48,32 @@ def load(model: str | os.PathLike[str], device: str = "auto", runtime: str = "tu
         return OpenVinoSegmenter(*read_export(export))
     from rgbx.base.hardware import choose_device
 
-    return segmenter_for(*load_model(path), choose_device(device), runtime)
+    return segmenter_for(*load_model(path), choose_device(device), backend)
+
+
+def backend_name(typed: str) -> str:
+    name = "auto" if typed == "tuned" else typed
+    if name not in BACKENDS:
+        raise RgbxError(f"{typed!r} is not a backend. {suggest(typed, BACKENDS)}")
+    return name
 
 
 def export_at(path: Path) -> Path | None:
-    """An ONNX file, or the exact one in a folder of exports."""
+    """An ONNX file, or the float32 one in a folder of exports."""
     if path.suffix.lower() == ".onnx" and not path.is_dir():
         return path
-    exact = path / "model.onnx"
-    return exact if exact.is_file() and not (path / CONFIG_FILE).exists() else None
+    in_float32 = path / "model.onnx"
+    return in_float32 if in_float32.is_file() and not (path / CONFIG_FILE).exists() else None
 
 
 def segmenter_for(
-    config: ModelConfig, network: "FusionNetwork", device: "torch.device", runtime: str = "tuned"
+    config: ModelConfig, network: "FusionNetwork", device: "torch.device", backend: str = "auto"
 ) -> Segmenter:
-    if runtime == "tuned" and device.type == "cuda":
+    if backend == "auto" and device.type == "cuda":
         from rgbx.inference.backends.cuda_graph import CudaGraphSegmenter
 
         return CudaGraphSegmenter(config, network, device)
-    if runtime == "tuned" and find_spec("openvino") and find_spec("onnx"):
+    if backend == "auto" and find_spec("openvino") and find_spec("onnx"):
         from rgbx.inference.backends.openvino_cpu import OpenVinoSegmenter
 
         return OpenVinoSegmenter(config, network_as_onnx(config.inputs, network))

@@ -1,16 +1,21 @@
 """A copy of a network that computes the same logits with less work, and cannot be trained."""
 
 import copy
-from itertools import pairwise
+from collections import Counter
+from typing import Any
 
 import torch
-from timm.models.resnet import BasicBlock, Bottleneck
+from timm.layers import BatchNormAct2d, Conv2dSame
 from torch import Tensor, nn
+from torch.autograd.graph import Node
 from torch.nn.utils import fuse_conv_bn_eval
 
 from rgbx.frames.preprocessing import InputSpec
 from rgbx.frames.tensors import Normalise
 from rgbx.models.network import FusionNetwork
+
+FOLDABLE = (nn.Conv2d, Conv2dSame, nn.BatchNorm2d, BatchNormAct2d)
+"""Not their other subclasses, which may do anything to their weights."""
 
 
 class InferenceNetwork(nn.Module):
@@ -24,7 +29,7 @@ class InferenceNetwork(nn.Module):
         self.network = copy.deepcopy(network).cpu().requires_grad_(False)
         self.eval()
         self.network.simplify()
-        _fold_batch_norm(self.network)
+        _fold_batch_norm(self.network, inputs.sensor.channels)
         _spell_out_ragged_pooling(self.network)
         self.network.to(dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -33,16 +38,6 @@ class InferenceNetwork(nn.Module):
         logits = self.network.heads(rgb.to(self.dtype), x.to(self.dtype)).logits
         # The zero keeps an exporter from dropping an input that a network does not read.
         return logits.permute(0, 2, 3, 1).float() + 0 * x[:, :1, :1, :1]
-
-
-def _fold_batch_norm(network: nn.Module) -> None:
-    for module in list(network.modules()):
-        # In these, a BN that is declared after a convolution also runs right after it.
-        if isinstance(module, nn.Sequential | BasicBlock | Bottleneck):
-            for (first, conv), (second, norm) in pairwise(list(module.named_children())):
-                if isinstance(conv, nn.Conv2d) and type(norm) is nn.BatchNorm2d:
-                    setattr(module, first, fuse_conv_bn_eval(conv, norm))
-                    setattr(module, second, nn.Identity())
 
 
 def _spell_out_ragged_pooling(network: nn.Module) -> None:
@@ -56,3 +51,55 @@ def _spell_out_ragged_pooling(network: nn.Module) -> None:
             ):
                 repeated_edge = nn.ReplicationPad2d((0, 1, 0, 1))
                 setattr(module, name, nn.Sequential(repeated_edge, nn.AvgPool2d(2)))
+
+
+def _fold_batch_norm(network: FusionNetwork, x_channels: int) -> None:
+    pairs = _foldable_pairs(network, x_channels)
+    replacements: dict[nn.Module, nn.Module] = {}
+    for convolution, norm in pairs:
+        replacements[convolution] = fuse_conv_bn_eval(convolution, norm)
+        replacements[norm] = norm.act if isinstance(norm, BatchNormAct2d) else nn.Identity()
+    for module in list(network.modules()):
+        for name, child in list(module.named_children()):
+            if child in replacements:
+                setattr(module, name, replacements[child])
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def _foldable_pairs(network: FusionNetwork, x_channels: int) -> list[tuple[Any, Any]]:
+    """Each convolution whose output only a BN reads, by the autograd graph of one small pass."""
+    makers: dict[Node, nn.Module] = {}
+    pairs: list[tuple[Node, nn.Module]] = []
+    calls: Counter[nn.Module] = Counter()
+
+    def record(layer: nn.Module, inputs: Any, output: Any) -> None:
+        calls[layer] += 1
+        if isinstance(layer, nn.Conv2d):
+            makers[output.grad_fn] = layer
+        else:
+            pairs.append((inputs[0].grad_fn, layer))
+
+    layers = [layer for layer in network.modules() if type(layer) in FOLDABLE]
+    hooks = [layer.register_forward_hook(record) for layer in layers]
+    images = (torch.zeros(1, channels, 32, 32, requires_grad=True) for channels in (3, x_channels))
+    readers = _count_readers(network.heads(*images).logits)
+    for hook in hooks:
+        hook.remove()
+    return [
+        (makers[node], norm)
+        for node, norm in pairs
+        if node in makers and readers[node] == calls[makers[node]] == calls[norm] == 1
+    ]
+
+
+def _count_readers(result: Tensor) -> Counter[Node]:
+    """For each operation that leads to `result`, how many others read its output."""
+    readers: Counter[Node] = Counter()
+    waiting: list[Any] = [result.grad_fn]
+    while waiting:
+        for source, _ in waiting.pop().next_functions:
+            readers[source] += 1
+            if source is not None and readers[source] == 1:
+                waiting.append(source)
+    return readers

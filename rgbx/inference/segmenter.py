@@ -1,4 +1,4 @@
-"""What every runtime shares: from files or arrays, as users have them, to a mask."""
+"""What every backend shares: from files or arrays, as users have them, to a mask."""
 
 import os
 from typing import NamedTuple
@@ -29,9 +29,9 @@ class Pair(NamedTuple):
 
 
 class Segmenter:
-    """A runtime adds `logits`. Several threads may predict at once."""
+    """A backend adds `logits`. Several threads may predict at once."""
 
-    runtime: str
+    backend: str
     """What runs the network, where, and in which precision."""
 
     def __init__(self, config: ModelConfig) -> None:

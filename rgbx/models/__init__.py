@@ -1,1 +1,1 @@
-"""The networks of the two papers."""
+"""The networks, and the folder in which a trained one is stored. Each model has a package."""

@@ -1,25 +1,31 @@
-"""timm ResNets as four stages, and their ImageNet weights."""
+"""Any timm model with a feature pyramid, cut into four stages that can be run one at a time."""
 
-from pathlib import Path
+from itertools import pairwise
 from typing import Any
 
 import timm
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from safetensors import SafetensorError
-from safetensors.torch import load_file
-from timm.models import adapt_input_conv
+import torch
+from timm.layers import to_2tuple
+from timm.models import FeatureListNet
 from torch import Tensor, nn
 
 from rgbx.base.errors import RgbxError, suggest
+from rgbx.models.backbone_weights import Pretrained, load_backbone_weights, weights_file
 
-Pretrained = bool | str | Path
-"""True for timm's ImageNet weights, False for a random start, or a safetensors file."""
+STRIDES = [4, 8, 16]
+"""Of the first three stages."""
 
-WEIGHTS_FILE = "model.safetensors"
+
+class BackboneError(RgbxError):
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(f"timm's {name} cannot serve as a backbone: {reason}")
 
 
 class Backbone(nn.Module):
-    """`stages` give features at 1/4, 1/8, 1/16 and 1/`output_stride`, of `channels` channels."""
+    """`stages` give features at 1/4, 1/8, 1/16 and 1/`output_stride`, of `channels` channels.
+
+    Sizes are rounded up. `shallow` keeps only the first of each run of residual blocks.
+    """
 
     def __init__(
         self,
@@ -27,20 +33,27 @@ class Backbone(nn.Module):
         pretrained: Pretrained,
         in_channels: int = 3,
         output_stride: int = 32,
-        blocks: int | None = None,
+        shallow: bool = False,
     ) -> None:
-        """`blocks` keeps only so many of each stage's first blocks; None keeps all."""
         super().__init__()
-        check_backbone(name)
-        resnet: Any = timm.create_model(
-            name, num_classes=0, in_chans=in_channels, output_stride=output_stride
-        )
+        self.resnet = is_resnet(name)
+        model = _create_model(name, in_channels, output_stride)
+        features = _feature_pyramid(model, name)
+        if not self.resnet:
+            _check_chain(model, list(features.values()), name, in_channels)
         if pretrained is not False:
-            _load_weights(resnet, name, weights_file(name, pretrained), in_channels)
-        stem = nn.Sequential(resnet.conv1, resnet.bn1, resnet.act1, resnet.maxpool)
-        layers = [getattr(resnet, f"layer{stage}")[:blocks] for stage in (1, 2, 3, 4)]
-        self.stages = nn.ModuleList([nn.Sequential(stem, layers[0]), *layers[1:]])
-        self.channels: list[int] = [stage["num_chs"] for stage in resnet.feature_info[1:]]
+            load_backbone_weights(model, name, weights_file(name, pretrained), in_channels)
+        self.stages = nn.ModuleList(_stages(features))
+        self.channels: list[int] = features.feature_info.channels()
+        _round_sizes_up(self.stages)
+        if shallow:
+            _drop_later_blocks(self.stages)
+        # The papers' ResNets are fed RGB that is normalised by the training split.
+        self.rgb_statistics = {
+            f"rgb_{key}": [round(255 * value, 4) for value in model.pretrained_cfg[key]]
+            for key in ("mean", "std")
+            if not self.resnet
+        }
 
     def forward(self, image: Tensor) -> list[Tensor]:
         features = []
@@ -50,47 +63,100 @@ class Backbone(nn.Module):
         return features
 
 
-def check_backbone(name: str) -> None:
-    tagged = timm.list_models(module="resnet", pretrained=True)
-    valid = tagged if "." in name else timm.list_models(module="resnet")
+def is_resnet(name: str) -> bool:
+    """Raises for a name that timm does not have."""
+    valid = timm.list_models(pretrained="." in name)
     if name not in valid:
-        raise RgbxError(f"{name!r} is not one of timm's ResNets. {suggest(name, valid)}")
+        raise RgbxError(f"{name!r} is not one of timm's models. {suggest(name, valid)}")
+    return name.partition(".")[0] in timm.list_models(module="resnet")
 
 
-def weights_file(name: str, pretrained: Pretrained) -> Path:
-    """The given file, or timm's weights from the Hugging Face cache, downloaded if absent."""
-    if not isinstance(pretrained, bool):
-        if not Path(pretrained).is_file():
-            raise RgbxError(f"The backbone weights {pretrained} do not exist.")
-        return Path(pretrained)
-    config = timm.get_pretrained_cfg(name)
-    repository = config.hf_hub_id if config else None
-    cure = (
-        "Set `pretrained` to the path of a safetensors file with its weights, "
-        "or to false for a random start."
-    )
-    if not repository:
-        raise RgbxError(f"timm publishes no weights for {name}. {cure}")
-    cached = try_to_load_from_cache(repository, WEIGHTS_FILE)
+def residual_blocks(module: nn.Module) -> list[nn.Module]:
+    """In the order in which they run. timm gives each such block a `drop_path`."""
+    if hasattr(module, "drop_path"):
+        return [module]
+    return [block for child in module.children() for block in residual_blocks(child)]
+
+
+def _create_model(name: str, in_channels: int, output_stride: int) -> Any:
+    dilated: dict[str, Any] = {} if output_stride == 32 else {"output_stride": output_stride}
     try:
-        return Path(
-            cached if isinstance(cached, str) else hf_hub_download(repository, WEIGHTS_FILE)
-        )
-    except Exception as error:  # the hub raises errors of several HTTP libraries
-        raise RgbxError(
-            f"The ImageNet weights of {name} could not be downloaded ({type(error).__name__}). "
-            f"{cure} The file is https://huggingface.co/{repository}/resolve/main/{WEIGHTS_FILE}"
+        return timm.create_model(name, num_classes=0, in_chans=in_channels, **dilated)
+    except (AssertionError, TypeError, ValueError):
+        if not dilated:
+            raise
+        raise BackboneError(
+            name, "it cannot be dilated. Set network.output_stride to 32."
         ) from None
 
 
-def _load_weights(resnet: nn.Module, name: str, path: Path, in_channels: int) -> None:
+def _feature_pyramid(model: Any, name: str) -> FeatureListNet:
+    """What `features_only` gives, but from a model that still has the names of its weights."""
+    levels = list(getattr(model, "feature_info", []))[-4:]
+    if [level["reduction"] for level in levels[:-1]] != STRIDES:
+        raise BackboneError(name, "it has no feature pyramid with the strides 4, 8, 16 and 32.")
+    nested = any("." in level["module"] for level in levels)
     try:
-        weights = {k: v.float() for k, v in load_file(path).items() if not k.startswith("fc.")}
-    except SafetensorError:
-        raise RgbxError(f"{path} is not a safetensors file. rgbx loads no pickles.") from None
-    first_convolution = next(iter(resnet.state_dict()))
+        return FeatureListNet(model, (-4, -3, -2, -1), flatten_sequential=nested)
+    except AssertionError:
+        raise BackboneError(name, "its stages cannot be run one at a time.") from None
+
+
+@torch.no_grad()
+def _check_chain(model: Any, layers: list[nn.Module], name: str, in_channels: int) -> None:
+    """Refuse a model that does more than hand each layer's output to the next."""
+    calls = {}
+    hooks = [
+        layer.register_forward_hook(lambda m, given, result: calls.update({m: (given, result)}))
+        for layer in layers
+    ]
     try:
-        weights[first_convolution] = adapt_input_conv(in_channels, weights[first_convolution])
-        resnet.load_state_dict(weights)
-    except (KeyError, RuntimeError):
-        raise RgbxError(f"{path} does not hold the weights of timm's {name}.") from None
+        model.eval().forward_features(torch.zeros(1, in_channels, 64, 96))
+    except (AssertionError, RuntimeError, ValueError):
+        raise BackboneError(name, "it does not take images of any size.") from None
+    model.train()
+    for hook in hooks:
+        hook.remove()
+    chained = calls.keys() == set(layers) and all(
+        len(calls[second][0]) == 1 and calls[second][0][0] is calls[first][1]
+        for first, second in pairwise(layers)
+    )
+    if not chained:
+        raise BackboneError(name, "its stages cannot be run one at a time.")
+
+
+def _stages(features: FeatureListNet) -> list[nn.Module]:
+    """The nesting decides the names of stored weights."""
+    ends = [name.replace(".", "_") for name in features.feature_info.module_name()]
+    stages: list[nn.Module] = []
+    layers: list[nn.Module] = []
+    for name, layer in features.items():
+        if name not in ends:
+            layers.append(layer)
+        else:
+            stages.append(nn.Sequential(nn.Sequential(*layers), layer) if layers else layer)
+            layers = []
+    return stages
+
+
+def _round_sizes_up(stages: nn.Module) -> None:
+    """Layers that take whole patches would drop a ragged edge, which padded ones keep."""
+    for module in list(stages.modules()):
+        for name, layer in list(module.named_children()):
+            if type(layer) not in (nn.Conv2d, nn.MaxPool2d, nn.AvgPool2d):
+                continue
+            kernel, stride, padding = (
+                to_2tuple(getattr(layer, key)) for key in ("kernel_size", "stride", "padding")
+            )
+            rounds_down = padding == (0, 0) and not getattr(layer, "ceil_mode", False)
+            if kernel == stride != (1, 1) and rounds_down:
+                edge = nn.ReplicationPad2d((0, stride[1] - 1, 0, stride[0] - 1))
+                setattr(module, name, nn.Sequential(edge, layer))
+
+
+def _drop_later_blocks(stages: nn.ModuleList) -> None:
+    blocks = residual_blocks(stages)
+    for module in list(stages.modules()):
+        names = [name for name, child in module.named_children() if child in blocks]
+        for name in names[1:]:
+            setattr(module, name, nn.Identity())

@@ -1,74 +1,61 @@
-"""The networks by name. A new one is added here."""
+"""The models by name: those that rgbx ships, and those that other packages add."""
 
 import json
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-from pydantic import field_validator
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 from rgbx.base.errors import RgbxError, suggest
+from rgbx.base.plugins import MODEL_GROUP, load_plugin, plugins
 from rgbx.base.schema import Schema
-from rgbx.models.glpnet.settings import GLPNetSettings
-from rgbx.models.lrfnet.settings import LRFNetSettings
-from rgbx.models.settings import NetworkSettings
+from rgbx.frames.sensor import Kind
+from rgbx.models import glpnet, lrfnet
+from rgbx.models.model import Model
 
 if TYPE_CHECKING:
-    from rgbx.models.backbone import Pretrained
+    from rgbx.models.backbone_weights import Pretrained
     from rgbx.models.network import FusionNetwork
 
-
-class Model(NamedTuple):
-    module: str
-    network: str
-    settings: type[NetworkSettings]
-    label_guided: bool
-    """Trained in three steps, with a loss on its attention maps."""
-    least_frames_per_worker: int
-    """BN on pooled features cannot take a batch of one."""
-    loss_settings: tuple[str, ...]
-    """The settings of the loss that apply to this model alone."""
+BUILT_IN = {"lrfnet": lrfnet.MODEL, "glpnet": glpnet.MODEL}
 
 
-MODELS = {
-    "lrfnet": Model(
-        "rgbx.models.lrfnet.network",
-        "LRFNet",
-        LRFNetSettings,
-        label_guided=True,
-        least_frames_per_worker=2,
-        loss_settings=("eta",),
-    ),
-    "glpnet": Model(
-        "rgbx.models.glpnet.network",
-        "GLPNet",
-        GLPNetSettings,
-        label_guided=False,
-        least_frames_per_worker=1,
-        loss_settings=("auxiliary_weight",),
-    ),
-}
+def model_names() -> list[str]:
+    return list(dict.fromkeys([*BUILT_IN, *plugins(MODEL_GROUP)]))
+
+
+def find_model(name: str) -> Model:
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    if name not in plugins(MODEL_GROUP):
+        raise RgbxError(
+            f"No installed package has a model {name!r}. {suggest(name, model_names())}"
+        )
+    return load_plugin(plugins(MODEL_GROUP)[name])
+
+
+def default_model(kind: Kind) -> str:
+    return next(name for name, model in BUILT_IN.items() if kind in model.default_for)
 
 
 class Architecture(Schema):
+    """A model's name, and the settings of its network but for `pretrained`."""
+
     name: str
     settings: dict[str, Any]
 
-    @field_validator("name")
-    @classmethod
-    def _known(cls, name: str) -> str:
-        if name not in MODELS:
-            raise RgbxError(f"{name!r} is not a model. {suggest(name, MODELS)}")
-        return name
+    @property
+    def model(self) -> Model:
+        return find_model(self.name)
 
     @property
-    def attention_maps(self) -> tuple[str, ...]:
-        return MODELS[self.name].settings(**self.settings).attention_maps
+    def all_settings(self) -> dict[str, Any]:
+        """With the defaults of those that a stored model leaves out."""
+        return self.model.settings(**self.settings).model_dump(exclude={"pretrained"})
 
     def check_same(self, stored: "Architecture") -> None:
         """Refuse to start from a model with another network, and say what to write."""
         if stored.name != self.name:
             raise RgbxError(f"The model to start from is {stored.name}, not {self.name}.")
-        ours, theirs = self.model_settings, stored.model_settings
+        ours, theirs = self.all_settings, stored.all_settings
         changes = [f"{k}: {json.dumps(value)}" for k, value in theirs.items() if ours[k] != value]
         if changes:
             raise RgbxError(
@@ -76,12 +63,6 @@ class Architecture(Schema):
                 "under network."
             )
 
-    @property
-    def model_settings(self) -> dict[str, Any]:
-        """Those that a stored model leaves out have their defaults."""
-        return MODELS[self.name].settings(**self.settings).model_dump(exclude={"pretrained"})
-
     def build(self, num_classes: int, x_channels: int, pretrained: "Pretrained") -> "FusionNetwork":
-        model = MODELS[self.name]
-        network = getattr(import_module(model.module), model.network)
+        network = resolve_name(self.model.network)
         return network(num_classes, pretrained, x_channels, **self.settings)

@@ -12,8 +12,11 @@ from rgbx.models.catalogue import Architecture
 if TYPE_CHECKING:
     from rgbx.models.network import FusionNetwork
 
+REGISTERED = "models:/"
+"""How the name of a model starts that is in a registry, and not in a folder."""
 CONFIG_FILE = "model.json"
 WEIGHTS_FILE = "model.safetensors"
+MODEL_FILES = (CONFIG_FILE, WEIGHTS_FILE)
 
 
 class ModelConfig(Document):

@@ -1,10 +1,13 @@
 """What the training loop and the predictor expect of every network."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from rgbx.frames.labels import LabelScheme
+from rgbx.models.backbone import Backbone
 
 
 class Heads(NamedTuple):
@@ -13,11 +16,26 @@ class Heads(NamedTuple):
     logits: Tensor
     auxiliary_logits: tuple[Tensor, ...] = ()
     attention: tuple[Tensor, ...] = ()
-    """LRFNet's maps W, (N, 1, h, w) in 0..1, in the order of `attention_maps`."""
+    """RGB's share in fused features, (N, 1, h, w) in 0..1, in the order of `attention_maps`."""
+
+
+CrossEntropy = Callable[[Tensor], Tensor]
+"""From logits of any resolution to each image's cross entropy (N,), as the settings define it."""
+
+
+class ModelLoss(nn.Module):
+    """A model's loss for each image (N,), given int64 labels (N, H, W). Here, cross entropy."""
+
+    def forward(self, heads: Heads, label: Tensor, cross_entropy: CrossEntropy) -> Tensor:
+        return cross_entropy(heads.logits)
 
 
 class FusionNetwork(nn.Module):
-    """Takes normalised RGB (N, 3, H, W) and a normalised second image (N, 1, H, W)."""
+    """Takes normalised RGB (N, 3, H, W) and a normalised second image (N, 1, H, W).
+
+    A subclass is built as `(num_classes, pretrained, x_channels, **settings)`, and defines `heads`
+    and `classifiers`.
+    """
 
     attention_maps: tuple[str, ...] = ()
 
@@ -27,6 +45,19 @@ class FusionNetwork(nn.Module):
     def classifiers(self) -> list[nn.Module]:
         """The layers whose parameters have a row for each class."""
         raise NotImplementedError
+
+    def loss(self, settings: Any, labels: LabelScheme, measurements: dict[str, Any]) -> ModelLoss:
+        """`measurements` holds the result of each earlier `Measurement` step, by its name."""
+        return ModelLoss()
+
+    def rgb_statistics(self) -> dict[str, list[float]]:
+        """`rgb_mean` and `rgb_std` in 0..255, if they are not to be the training split's."""
+        backbones = (module for module in self.modules() if isinstance(module, Backbone))
+        return next((backbone.rgb_statistics for backbone in backbones), {})
+
+    def pooling_masks(self, rgb: Tensor, x: Tensor) -> list[Tensor]:
+        """For the report: the masks (N, K, h, w) through which contexts are pooled, RGB's first."""
+        return []
 
     def simplify(self) -> None:
         """Take, in place, a faster form that gives the same logits and is not for training."""

@@ -1,4 +1,7 @@
-"""Answering a server's requests, whose images are base64 text, bytes or arrays, and never paths."""
+"""Answering a server's requests, whose images are base64 text, bytes or arrays, and never paths.
+
+Registered versions import `rgbx.prediction.requests.answer`, so that name is a stored format.
+"""
 
 import base64
 import binascii

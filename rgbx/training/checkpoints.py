@@ -4,12 +4,15 @@ import json
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, Protocol
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
+
+from rgbx.base.atomic import write_whole
 
 FORMAT = 1
 KEPT = 2
@@ -30,11 +33,33 @@ class CheckpointStore(Protocol):
     def remove(self, name: str) -> None: ...
 
 
+class FolderStore:
+    """A `CheckpointStore` on this machine's disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def names(self) -> list[str]:
+        return [path.name for path in self._folder.iterdir()]
+
+    def read(self, name: str) -> bytes:
+        return (self._folder / name).read_bytes()
+
+    def write(self, name: str, content: bytes) -> None:
+        write_whole(self._folder / name, content)
+
+    def remove(self, name: str) -> None:
+        (self._folder / name).unlink(missing_ok=True)
+
+
 class CheckpointSaver:
+    """Decides when a checkpoint is due, writes it beside the training, and keeps the last two."""
+
     def __init__(
-        self, store: CheckpointStore, longest_interval: float, note: Callable[[str], None]
+        self, store: CheckpointStore, longest_interval: float, say: Callable[[str], None]
     ) -> None:
-        self._store, self._longest, self._note = store, longest_interval, note
+        self._store, self._longest, self._say = store, longest_interval, say
         self._started = self._last = time.monotonic()
         self._cost = 0.0
         self._writer = ThreadPoolExecutor(1)
@@ -47,7 +72,7 @@ class CheckpointSaver:
                 if state["format_version"] == FORMAT:
                     return state
             except (SafetensorError, KeyError, ValueError):
-                self._note(f"The checkpoint {name} is damaged, and is passed over.")
+                self._say(f"The checkpoint {name} is damaged, and is passed over.")
         return None
 
     def due(self) -> bool:
@@ -75,9 +100,7 @@ class CheckpointSaver:
             for old in [other for other in self._names() if other <= name][:-KEPT]:
                 self._store.remove(old)
         except OSError as error:
-            self._note(
-                f"The checkpoint of step {step} was not written ({error}). Training goes on."
-            )
+            self._say(f"The checkpoint of step {step} was not written ({error}). Training goes on.")
         self._cost = time.monotonic() - began
 
     def _names(self) -> list[str]:

@@ -1,11 +1,12 @@
 """What one training is given, and what it reports."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from rgbx.base.schema import Document, Schema
+from rgbx.base.schema import Schema
 from rgbx.data.manifest import Manifest
 from rgbx.models.catalogue import Architecture
-from rgbx.training.settings import LossSettings, TrainSettings
+from rgbx.models.settings import LossSettings
+from rgbx.training.settings import TrainSettings
 
 
 class Job(Schema):
@@ -14,8 +15,8 @@ class Job(Schema):
     """As in `NetworkSettings`, but never a registered model."""
     train: TrainSettings
     loss: LossSettings
-    mean_weights: list[list[float | None]] | None = None
-    """LRFNet's eq. 5. With them, eq. 6 joins the loss."""
+    measurements: dict[str, Any] = {}
+    """The results of the model's earlier `Measurement` steps, by name."""
     origin: dict[str, str | int | bool | None] = {}
 
     def scale(self, manifest: Manifest) -> float:
@@ -23,23 +24,18 @@ class Job(Schema):
         return min(1.0, short_side / min(manifest.frame_size)) if short_side else 1.0
 
 
+History = list[dict[str, float]]
+"""One point of the curves for each epoch."""
+CURVES = {"loss": "loss", "val": "working_val_miou"}
+"""The measures that are shown and plotted, by their short names."""
+
+
 class Progress(NamedTuple):
+    """With neither `measures` nor `message`, it comes from all workers at the same step."""
+
     step: int
     steps: int
     measures: dict[str, float]
     """One point of the curves at the end of an epoch; otherwise empty."""
-    note: str = ""
+    message: str = ""
     """Something to tell the user, in place of all else."""
-
-
-class AttentionMeans(Document):
-    """Eq. 5 for each class: RGB's mean share in each map. Null for a class with no pixels."""
-
-    classes: list[str]
-    spatial: list[float | None] | None = None
-    context: list[float | None] | None = None
-    fused: list[float | None] | None = None
-    """Of the one LFM after the FFMs, in place of the other two."""
-
-    def rows(self) -> list[list[float | None]] | None:
-        return [row for row in (self.spatial, self.context, self.fused) if row] or None

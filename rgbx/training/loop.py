@@ -1,4 +1,4 @@
-"""The training loop of both models, alone or as one of several workers."""
+"""The training loop of every model, alone or as one of several workers."""
 
 import time
 from collections.abc import Callable
@@ -26,10 +26,10 @@ from rgbx.training.initialisation import starting_network
 from rgbx.training.job import Job, Progress
 from rgbx.training.losses import Criterion
 from rgbx.training.optimizers import learning_rate
+from rgbx.training.report_timer import ReportTimer
 from rgbx.training.sampler import EpochPlan, EpochSampler
 from rgbx.training.step import OptimizerStep, rank_and_world_size
 
-SECONDS_BETWEEN_REPORTS = 1
 SMALLEST_CROP = 40
 """BN needs more than one value, also at 1/32 of a single frame."""
 
@@ -59,22 +59,21 @@ class Training:
         self.steps = self.epochs * self.steps_per_epoch
 
         torch.manual_seed(settings.seed)
-        labels = manifest.labels
         self.network = starting_network(job, manifest)
-        background = labels.classes.index(labels.background) if labels.background else None
-        criterion = Criterion(
-            job.loss, manifest.splits["train"].class_pixels, job.mean_weights, background
-        )
+        self.inputs = manifest.inputs.model_copy(update=self.network.rgb_statistics())
+        model_loss = self.network.loss(job.loss, manifest.labels, job.measurements)
+        criterion = Criterion(job.loss, manifest.splits["train"].class_pixels, model_loss)
         self.step = OptimizerStep(self.network, criterion, settings, device)
-        self.normalise = Normalise(manifest.inputs).to(device)
+        self.normalise = Normalise(self.inputs).to(device)
         self._sampler = EpochSampler(settings, reader)
-        self._photometric = PhotometricAugmentation(settings, manifest.inputs).to(device)
+        self._photometric = PhotometricAugmentation(settings, self.inputs).to(device)
         self.history: list[dict[str, float]] = []
         self._losses = torch.zeros(self.steps_per_epoch, device=device)
         self._done, self._seconds = 0, 0.0
         """The steps of this epoch so far, and their time."""
         self._kept: dict[str, Any] = {"epoch": self.epochs, "miou": -1.0, "weights": None}
         self._checkpoints: CheckpointSaver | None = None
+        self._report_timer = ReportTimer(device)
 
     def run(
         self, report: Callable[[Progress], None], store: CheckpointStore | None = None
@@ -114,7 +113,7 @@ class Training:
         config = ModelConfig(
             architecture=self.job.architecture,
             labels=self.manifest.labels,
-            inputs=self.manifest.inputs,
+            inputs=self.inputs,
             scale=self.scale,
             origin=origin,
         )
@@ -126,21 +125,22 @@ class Training:
         positions = plan.positions
         first_step = (epoch - 1) * self.steps_per_epoch
         own = slice(self.rank, None, self.workers)
-        reported = time.monotonic()
-        started = reported - self._seconds
+        started = time.monotonic() - self._seconds
         batches, waited = self.frames.batches(positions[self._done :, own].tolist()), 0.0
         while self._done < self.steps_per_epoch:
             asked = time.monotonic()
             batch = next(batches)
             waited += time.monotonic() - asked
-            rate = learning_rate(self.settings, first_step + self._done, self.steps)
+            step = first_step + self._done
+            rate = learning_rate(self.settings, step, self.steps)
+            # For networks with dropout. A GPU is not deterministic in any case.
+            torch.default_generator.manual_seed(hash((self.settings.seed, step, self.rank)) % 2**32)
             part = self.step(*self._augmented(batch, plan, (self._done, own)), rate)
             self._losses[self._done] = self._sum(part)
             self._done += 1
-            if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+            if self._report_timer.due_after_step():
                 self._check_finite(positions, first_step)
                 report(Progress(first_step + self._done, self.steps, {}))
-                reported = time.monotonic()
             if self._checkpoints and self._checkpoints.due():
                 self._check_finite(positions, first_step)
                 self._seconds = time.monotonic() - started
@@ -176,7 +176,7 @@ class Training:
         return len(self.history) * self.steps_per_epoch + self._done
 
     def _state(self) -> dict[str, Any]:
-        """No random state is needed, since the planner draws every choice from the seed anew."""
+        """No random state is needed, since the sampler draws every choice from the seed anew."""
         return self.step.state() | {
             "network": self.network.state_dict(),
             "kept": self._kept,
@@ -185,10 +185,10 @@ class Training:
         }
 
     def _resume(self, store: CheckpointStore, report: Callable[[Progress], None]) -> None:
-        def note(text: str) -> None:
+        def say(text: str) -> None:
             report(Progress(0, self.steps, {}, text))
 
-        checkpoints = CheckpointSaver(store, self.settings.checkpoint_seconds, note)
+        checkpoints = CheckpointSaver(store, self.settings.checkpoint_seconds, say)
         self._checkpoints = checkpoints if self.rank == 0 else None
         if state := checkpoints.latest():
             self.network.load_state_dict(state["network"])
@@ -196,7 +196,7 @@ class Training:
             self._kept, self.history, epoch = state["kept"], state["history"], state["epoch"]
             self._losses.copy_(epoch["losses"])
             self._done, self._seconds = epoch["steps"], epoch["seconds"]
-            note(f"Resuming at step {self._steps_taken} of {self.steps}.")
+            say(f"Resuming at step {self._steps_taken} of {self.steps}.")
 
     def _check_finite(self, positions: np.ndarray, first_step: int) -> None:
         broken = (~self._losses[: self._done].isfinite()).nonzero()

@@ -1,4 +1,4 @@
-"""The `train` and `loss` sections of an experiment."""
+"""The `train` section of an experiment."""
 
 import math
 from collections.abc import Sequence
@@ -96,25 +96,3 @@ class TrainSettings(Schema):
     def epoch_count(self, frames: int) -> int:
         samples_per_epoch = self.steps_per_epoch(frames) * self.batch_size
         return self.epochs or max(1, math.floor(self.samples / samples_per_epoch + 0.5))
-
-
-class LossSettings(Schema):
-    class_weights: bool = False
-    """Weigh each class by 1 / ln(1.02 + its share of the training pixels)."""
-    class_weight_power: float = Field(1, gt=0, le=2)
-    """The class weights are raised to this power."""
-    ohem: bool = False
-    ohem_threshold: float = Field(0.7, gt=0, le=1)
-    """OHEM keeps the pixels whose true class is less probable than this."""
-    ohem_least_share: float = Field(1 / 16, gt=0, le=1)
-    """OHEM keeps at least this share of an image's labelled pixels."""
-    eta: float = Field(0.1, ge=0)
-    """LRFNet: the weight of eq. 6."""
-    auxiliary_weight: float = Field(0.2, ge=0)
-    """GLPNet: the weight of each auxiliary loss."""
-
-    def effective(self) -> dict[str, Any]:
-        """The settings that can change the trained weights."""
-        return self.model_dump(
-            exclude=None if self.ohem else {"ohem_threshold", "ohem_least_share"}
-        )

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 import torch.distributed as distributed
+from timm.layers import convert_sync_batchnorm
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
@@ -49,7 +50,7 @@ class OptimizerStep:
         on_gpu, shared = device.type == "cuda", self._workers > 1
         objective: nn.Module = _Objective(network, criterion, self.dtype)
         if on_gpu and shared:
-            objective = nn.SyncBatchNorm.convert_sync_batchnorm(objective)
+            objective = convert_sync_batchnorm(objective)  # torch's own drops timm's activations
         objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._optimizer = build_optimizer(network, settings)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)

@@ -8,9 +8,9 @@ from rgbx.data.shards import ShardReader
 from rgbx.evaluation.evaluate import evaluate
 from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.inference.backends.eager import EagerSegmenter
-from rgbx.models.lrfnet.guidance import measure_attention
+from rgbx.models.lrfnet.mean_weights import mean_weights
 from tests.step import assert_step_is_the_plain_one
-from tests.tiny import CPU, VARIED, MemoryStore, architecture, job, train
+from tests.tiny import CPU, VARIED, MemoryStore, architecture, job, record_steps, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 GPU = torch.device("cuda")
@@ -19,7 +19,7 @@ LOSSES = {"lrfnet": ({"class_weights": True, "ohem": True}, [[0.5] * 9] * 2), "g
 
 @pytest.mark.parametrize("model", LOSSES)
 @pytest.mark.parametrize(("precision", "compiled"), [("auto", True), ("float16", False)])
-def test_the_tuned_path_trains_as_the_plain_cpu_path_does(scene_shards, model, precision, compiled):
+def test_a_gpu_trains_as_a_cpu_does(scene_shards, model, precision, compiled):
     shards, common = scene_shards["mfnet"], {"epochs": 25, "learning_rate": 5e-3, "warmup": 0.1}
     *_, expected = train(job(model, *LOSSES[model], **common), shards)
     config, network, curves = train(
@@ -60,8 +60,10 @@ def test_masks_and_mean_weights_match_the_cpu(scene_shards):
     reader = ShardReader(scene_shards["mfnet"], "train")
     frame = reader[0]
     assert np.mean(on_cpu.predict(frame.rgb, frame.x) == on_gpu.predict(frame.rgb, frame.x)) > 0.995
-    expected = measure_attention(on_cpu, reader).context
-    assert measure_attention(on_gpu, reader).context[:5] == pytest.approx(expected[:5], abs=2e-3)
+    expected = mean_weights(config, on_cpu.network, reader, CPU).context
+    assert mean_weights(config, on_gpu.network, reader, GPU).context[:5] == pytest.approx(
+        expected[:5], abs=2e-3
+    )
 
 
 @pytest.mark.parametrize("model", LOSSES)
@@ -85,7 +87,8 @@ def test_a_resumed_training_goes_on_as_an_undisturbed_one(scene_shards, precisio
     *_, expected = train(settings, scene_shards["mfnet"], GPU)
     store = MemoryStore()
     train(settings, scene_shards["mfnet"], GPU, store)
-    *_, curves = train(
-        settings, scene_shards["mfnet"], GPU, store.as_after(len(store.written) // 2)
-    )
+    earlier, steps = store.as_after(len(store.written) // 2), record_steps()
+    done = int(max(earlier.files).removeprefix("step-").removesuffix(".safetensors"))
+    *_, curves = train(settings, scene_shards["mfnet"], GPU, earlier)
+    assert 0 < len(steps) <= 16 - done < 16  # float16 skips a step that overflows
     assert curves[-1]["loss"] == pytest.approx(expected[-1]["loss"], rel=0.05)

@@ -14,19 +14,21 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 @pytest.mark.parametrize("dataset", ["mfnet", "nyuv2"])
 def test_replayed_and_uncompiled_masks_match_the_cpu(folders, scene_shards, dataset, monkeypatch):
     monkeypatch.setattr(cuda_graph, "COMPILED_SIZES", 1)
-    tuned, plain = rgbx.load(folders / dataset), rgbx.load(folders / dataset, "cpu", "torch")
+    fastest, plain = rgbx.load(folders / dataset), rgbx.load(folders / dataset, "cpu", "torch")
     frames = list(ShardReader(scene_shards[dataset], "test"))
     pairs = [(f.rgb[:rows], f.x[:rows]) for f in frames for rows in (96, 75)]
-    masks = [tuned.predict(*pair) for pair in pairs]  # all first, since none may overwrite another
-    assert "compiled" in tuned.runtime
+    masks = [
+        fastest.predict(*pair) for pair in pairs
+    ]  # all first, since none may overwrite another
+    assert "compiled" in fastest.backend
     for pair, mask in zip(pairs, masks, strict=True):
         assert np.mean(mask == plain.predict(*pair)) > 0.995
 
 
 def test_a_frame_that_overflows_half_precision_is_done_in_float32(folders, scene_shards):
-    tuned, frame = rgbx.load(folders / "mfnet"), ShardReader(scene_shards["mfnet"], "test")[0]
-    rgb, readings = tuned.config.inputs.resample(frame.rgb, frame.x, 1)
-    assert tuned.indices(rgb, readings * 1e7, (96, 128)).max() < len(tuned.classes)
+    fastest, frame = rgbx.load(folders / "mfnet"), ShardReader(scene_shards["mfnet"], "test")[0]
+    rgb, readings = fastest.config.inputs.resample(frame.rgb, frame.x, 1)
+    assert fastest.indices(rgb, readings * 1e7, (96, 128)).max() < len(fastest.classes)
 
 
 def test_the_bench_on_a_gpu(folders):

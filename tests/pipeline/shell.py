@@ -14,7 +14,7 @@ import psutil
 
 import pipeline  # noqa: F401  (turns MLflow's telemetry off)
 from pipeline.config.assignments import parse_assignments
-from pipeline.config.params import as_yaml, for_editing
+from pipeline.config.yaml_files import as_yaml, for_editing
 from rgbx.experiments.overrides import merge
 
 HERE = Path(__file__).parent

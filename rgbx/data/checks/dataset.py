@@ -21,13 +21,15 @@ from rgbx.frames.preprocessing import InputSpec
 
 
 class DatasetCheck:
-    def __init__(self, path: Path, settings: DataSettings) -> None:
+    def __init__(self, path: Path, settings: DataSettings, for_training: bool = True) -> None:
         self.path, self.settings = path, settings
         self.data = read_dataset(path, settings)
         self.labels = settings.label_scheme()
         self.sensor = detect_sensor(self.data, settings)
         self.size = settings.known.size if settings.known else None
-        self.problems = list(self.data.problems)
+        self.problems, self._for_training = list(self.data.problems), for_training
+        if for_training and "train" not in self.data.splits and not self.problems:
+            self.problems.append(Problem(str(path), "has no training frames. Add the train split."))
         self.splits = {name: self.data.splits[name] for name in SPLITS if name in self.data.splits}
         self.class_pixels = {
             name: np.zeros(len(self.labels.classes), np.int64) for name in self.splits
@@ -67,7 +69,6 @@ class DatasetCheck:
             x_std=x_std,
             x_frame_means=self.x_frame_means(),
         )
-        reading = self.labels.model_dump_json(include={"classes"}) + self.sensor.model_dump_json()
         splits = {
             name: Split(
                 frames=len(frames),
@@ -85,8 +86,12 @@ class DatasetCheck:
             inputs=inputs,
             frame_size=list(self._sizes.most_common(1)[0][0]),
             splits=splits,
-            fingerprint=hashlib.sha256(self._fingerprint.digest() + reading.encode()).hexdigest(),
+            fingerprint=self.fingerprint(),
         )
+
+    def fingerprint(self) -> str:
+        reading = self.labels.model_dump_json(include={"classes"}) + self.sensor.model_dump_json()
+        return hashlib.sha256(self._fingerprint.digest() + reading.encode()).hexdigest()
 
     def notes(self) -> list[str]:
         """What can be trained on, but may not be what the user meant. Call it after `frames`."""
@@ -135,7 +140,7 @@ class DatasetCheck:
             if not pixels.any():
                 message = f"has no labelled pixel in {split}. Check the labels and data.ignore."
                 self.problems.append(Problem(str(self.path), message))
-        if not self._x_moments.any():
+        if self._for_training and not self._x_moments.any():
             message = f"has no {self.sensor.kind} reading in train. Check the second images."
             self.problems.append(Problem(str(self.path), message))
 

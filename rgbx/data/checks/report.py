@@ -6,9 +6,9 @@ from typing import NamedTuple
 from PIL import Image
 
 from rgbx.base.errors import Problem
+from rgbx.base.sampling import spread
 from rgbx.data.checks.contact_sheet import contact_sheet, tiles
 from rgbx.data.checks.dataset import DatasetCheck
-from rgbx.data.detection.sensor import spread
 from rgbx.data.settings import DataSettings
 
 SHEET_FRAMES = 6
@@ -26,7 +26,7 @@ class CheckReport(NamedTuple):
 def check(path: Path, settings: DataSettings) -> CheckReport:
     checked = DatasetCheck(path, settings)
     every = [frame for frames in checked.splits.values() for frame in frames]
-    shown = {frame.name for frame in spread(every, SHEET_FRAMES)}
+    shown = {every[position].name for position in spread(len(every), SHEET_FRAMES)}
     rows = [
         (f"{split}: {passed.frame.name}", tiles(passed.frame, checked.labels, checked.sensor))
         for split, passed in checked.frames("check")

@@ -9,6 +9,7 @@ import numpy as np
 
 from rgbx.base.errors import RgbxError
 from rgbx.base.parallel import ordered_map
+from rgbx.base.sampling import spread
 from rgbx.data.readers.raw import RawData, RawFrame
 from rgbx.data.settings import DataSettings
 from rgbx.frames.pairs import fourth_channel, open_source, upright
@@ -28,8 +29,9 @@ def detect_sensor(data: RawData, settings: DataSettings) -> Sensor:
             f"Nothing tells what the folder {data.folders['x']} holds. "
             "Set data.x_kind to thermal, depth or hha."
         )
-    frames = next(iter(data.splits.values()), [])
-    sampled = ordered_map(lambda frame: _second_image(frame, kind), spread(frames, SAMPLED_FRAMES))
+    first_split = next(iter(data.splits.values()), [])
+    frames = [first_split[position] for position in spread(len(first_split), SAMPLED_FRAMES)]
+    sampled = ordered_map(lambda frame: _second_image(frame, kind), frames)
     images = [image for image in sampled if image is not None]
     dtype = (
         Counter(image.dtype.name for image in images).most_common(1)[0][0] if images else "uint8"
@@ -58,12 +60,6 @@ def detect_sensor(data: RawData, settings: DataSettings) -> Sensor:
     )
 
 
-def spread(frames: Sequence[RawFrame], count: int) -> list[RawFrame]:
-    """Up to `count` frames, evenly spaced."""
-    count = min(count, len(frames))
-    return [frames[index * len(frames) // count] for index in range(count)]
-
-
 def _second_image(frame: RawFrame, kind: Kind) -> np.ndarray | None:
     with suppress(RgbxError):  # the full pass reports it
         picture = open_source(frame.x or frame.rgb).picture
@@ -73,7 +69,7 @@ def _second_image(frame: RawFrame, kind: Kind) -> np.ndarray | None:
 
 def _rig_sizes(frames: Sequence[RawFrame], homography: list[list[float]]) -> list[list[int]] | None:
     sizes: Counter[tuple[tuple[int, ...], ...]] = Counter()
-    for frame in spread(frames, SAMPLED_FRAMES):
+    for frame in frames:
         with suppress(RgbxError):  # the full pass reports it
             label = open_source(frame.label)
             x = upright(open_source(frame.x or frame.rgb), label)

@@ -1,18 +1,23 @@
 """Finding a data set's frames, whatever its layout."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from rgbx.base.errors import Problem, RgbxError, suggest
+from rgbx.base.errors import RgbxError, suggest
+from rgbx.base.plugins import LAYOUT_GROUP, load_plugin, plugins
 from rgbx.data.readers.folders import read_folders
 from rgbx.data.readers.hold_out import hold_out
+from rgbx.data.readers.layouts import Layout
 from rgbx.data.readers.nyuv2 import read_nyuv2
 from rgbx.data.readers.raw import RawData
 from rgbx.data.readers.sunrgbd import read_sunrgbd
 from rgbx.data.settings import DataSettings
 from rgbx.frames.files import Files, list_files, with_archives_opened
 
-READERS = (read_nyuv2, read_sunrgbd, read_folders)
-"""Each returns None for files that are not in its layout."""
+Reader = Callable[[Files, DataSettings], RawData | None]
+"""Returns None for files that are not in its layout."""
+READERS: tuple[Reader, ...] = (read_nyuv2, read_sunrgbd, read_folders)
 
 
 def read_dataset(path: Path, settings: DataSettings) -> RawData:
@@ -23,8 +28,6 @@ def read_dataset(path: Path, settings: DataSettings) -> RawData:
     if data is None:
         raise RgbxError(f"{path} is in no layout that rgbx knows. {_advice(path, settings)}")
     _exclude(data, settings.exclude)
-    if "train" not in data.splits and not data.problems:
-        data.problems.append(Problem(str(path), "has no training frames. Add the train split."))
     hold_out(data, settings)
     return data
 
@@ -40,7 +43,19 @@ def check_present(path: Path, settings: DataSettings) -> None:
 
 
 def _read(files: Files, settings: DataSettings) -> RawData | None:
-    return next((data for reader in READERS if (data := reader(files, settings))), None)
+    return next((data for reader in _readers() if (data := reader(files, settings))), None)
+
+
+def _readers() -> list[Reader]:
+    """Other packages add a `Layout` or a reader. They come last, so known data reads as ever."""
+    added = map(load_plugin, plugins(LAYOUT_GROUP).values())
+    return [
+        *READERS,
+        *(
+            partial(read_folders, layouts=[one]) if isinstance(one, Layout) else one
+            for one in added
+        ),
+    ]
 
 
 def _exclude(data: RawData, names: list[str]) -> None:

@@ -4,12 +4,13 @@ import os
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from rgbx.base.errors import Problem, RgbxError
 from rgbx.data.manifest import SPLITS
-from rgbx.data.readers.layouts import Paired, pair_files
+from rgbx.data.readers.layouts import LAYOUTS, Layout, Paired, pair_files
 from rgbx.data.readers.raw import RawData, RawFrame
 from rgbx.data.readers.split_lists import read_lines, spellings
 from rgbx.data.settings import DataSettings
@@ -34,8 +35,10 @@ class _Entry(NamedTuple):
     """Of its files in `Paired`."""
 
 
-def read_folders(files: Files, settings: DataSettings) -> RawData | None:
-    paired = pair_files(files, settings)
+def read_folders(
+    files: Files, settings: DataSettings, layouts: Sequence[Layout] = LAYOUTS
+) -> RawData | None:
+    paired = pair_files(files, settings, layouts)
     if paired is None:
         return None
     root, entries = _entries(paired)

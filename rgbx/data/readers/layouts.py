@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -60,13 +60,13 @@ class Paired(NamedTuple):
     x_kind: Kind | None
 
 
-def pair_files(files: Files, settings: DataSettings) -> Paired | None:
+def pair_files(files: Files, settings: DataSettings, layouts: Sequence[Layout]) -> Paired | None:
     """Pair the images by the first layout that fits, if any does."""
     by_folder = defaultdict(list)
     for key, file in files.items():
         if file.suffix in SUFFIXES:
             by_folder[posixpath.dirname(key)].append(key)
-    for layout in LAYOUTS:
+    for layout in layouts:
         patterns = _patterns(layout, settings)
         places = _places(by_folder, patterns)
         found = {

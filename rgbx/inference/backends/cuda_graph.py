@@ -1,4 +1,4 @@
-"""The tuned path on a GPU: half precision, compiled, and replayed as one CUDA graph."""
+"""The fastest backend on a GPU: half precision, compiled, and replayed as one CUDA graph."""
 
 import threading
 from collections.abc import Callable
@@ -36,7 +36,7 @@ class CudaGraphSegmenter(EagerSegmenter):
 
     def __init__(self, config: ModelConfig, network: FusionNetwork, device: torch.device) -> None:
         super().__init__(config, network, device)
-        self.runtime = "PyTorch, cuda, float16, compiled"
+        self.backend = "PyTorch, cuda, float16, compiled"
         # Not bfloat16, whose three fewer bits would change several times as many pixels.
         self._half = InferenceNetwork(config.inputs, network, torch.float16).to(device)
         self._replays: dict[tuple[Size, Size], Replay] = {}
@@ -58,7 +58,7 @@ class CudaGraphSegmenter(EagerSegmenter):
             try:
                 self._replays[key] = Replay(compiled, self.device, rgb, readings)
             except TorchDynamoException:  # as on a robot that has no Triton or no C compiler
-                self.runtime = "PyTorch, cuda, float16"
+                self.backend = "PyTorch, cuda, float16"
                 uncompiled = partial(device_mask, self._half, size)
                 self._replays[key] = Replay(uncompiled, self.device, rgb, readings)
         return self._replays.get(key)

@@ -1,4 +1,4 @@
-"""The network as it was trained, in float32 PyTorch: the reference for every other runtime."""
+"""The network as it was trained, in float32 PyTorch: the reference for every other backend."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,15 +19,23 @@ from rgbx.models.network import FusionNetwork, Heads, upsample
 class EagerSegmenter(Segmenter):
     def __init__(self, config: ModelConfig, network: FusionNetwork, device: torch.device) -> None:
         super().__init__(config)
-        self.device, self.runtime = device, f"PyTorch, {device.type}, float32"
+        self.device, self.backend = device, f"PyTorch, {device.type}, float32"
         self.network = network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._normalise = Normalise(config.inputs).to(device)
 
     @torch.inference_mode()
     def heads(self, rgb: np.ndarray, readings: np.ndarray) -> Heads:
         """The network's outputs for one pair from `InputSpec.resample`."""
-        batch = (to_tensor(image, self.device)[None] for image in (rgb, readings))
-        return self.network.heads(*self._normalise(*batch))
+        return self.network.heads(*self._batch(rgb, readings))
+
+    @torch.inference_mode()
+    def pooling_masks(self, rgb: np.ndarray, readings: np.ndarray) -> list[np.ndarray]:
+        """(K, h, w) for each image from which the network pools contexts."""
+        found = self.network.pooling_masks(*self._batch(rgb, readings))
+        return [masks[0].cpu().numpy() for masks in found]
+
+    def _batch(self, *pair: np.ndarray) -> tuple[Tensor, Tensor]:
+        return self._normalise(*(to_tensor(image, self.device)[None] for image in pair))
 
     def logits(self, rgb: np.ndarray, readings: np.ndarray) -> np.ndarray:
         return self.heads(rgb, readings).logits[0].permute(1, 2, 0).cpu().numpy()

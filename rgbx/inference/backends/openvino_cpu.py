@@ -1,4 +1,4 @@
-"""The tuned path on a processor: OpenVINO, with a graph compiled for each working size."""
+"""The fastest backend on a CPU: OpenVINO, with a graph compiled for each working size."""
 
 import threading
 
@@ -24,8 +24,8 @@ class OpenVinoSegmenter(Segmenter):
     def __init__(self, config: ModelConfig, network: bytes, precision: str = "float32") -> None:
         """`network` is a graph from `network_as_onnx`, which may have been quantised."""
         super().__init__(config)
-        self.runtime = f"OpenVINO, cpu, {precision}"
-        self._exact = precision == "float32"
+        self.backend = f"OpenVINO, cpu, {precision}"
+        self._float32 = precision == "float32"
         self._core = openvino.Core()
         self._model = self._core.read_model(network)
         self._requests: dict[Size | None, openvino.InferRequest] = {}
@@ -43,7 +43,7 @@ class OpenVinoSegmenter(Segmenter):
             if size:
                 channels = 3, self.config.inputs.sensor.channels
                 model.reshape({n: [1, *size, c] for n, c in zip(INPUTS, channels, strict=True)})
-                if self._exact:
+                if self._float32:
                     use_winograd(model)
             compiled = self._core.compile_model(model, "CPU", OPTIONS)
             self._requests[size] = compiled.create_infer_request()

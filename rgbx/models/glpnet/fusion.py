@@ -72,6 +72,13 @@ class GlobalContextFusion(nn.Module):
         self.key = nn.Linear(channels, channels // 4, bias=False)
         self.value = nn.Linear(channels, channels)
 
+    def masks(self, rgb: Tensor, x: Tensor) -> list[Tensor]:
+        """The pooling masks (N, K, H, W) of each map that is pooled."""
+        found = [self.rgb_pooling.weights(rgb + x if self.source == "sum" else rgb)]
+        if self.source == "both":
+            found.append(self.x_pooling.weights(x))
+        return [masks.unflatten(2, rgb.shape[2:]) for masks in found]
+
     def forward(self, rgb: Tensor, x: Tensor) -> Tensor:
         if self.source == "sum":
             rgb = rgb + x

@@ -4,10 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rgbx.models.settings import NetworkSettings, Width
+from rgbx.models.settings import BackboneSettings, LossSettings, Width
+
+ContextSource = Literal["both", "rgb", "sum", "none"]
 
 
-class GLPNetSettings(NetworkSettings):
+class GLPNetSettings(BackboneSettings):
     backbone: str = "resnet101.tv_in1k"
     width: Width = 256
     """Channels of the decoder."""
@@ -15,9 +17,14 @@ class GLPNetSettings(NetworkSettings):
     """K, the number of G-CFM pooling masks for each modality."""
     output_stride: Literal[16, 32] = 16
     multi_grid: list[Annotated[int, Field(ge=1)]] | None = Field([2, 4, 8], min_length=1)
-    """Dilation of each block of stage 4; the last serves any further ones. Null: the ResNet's."""
+    """Dilation of each block of stage 4; the last serves further ones. Null: the backbone's."""
     lcfm_stages: list[Annotated[int, Field(ge=1, le=4)]] = [4]
     """The stages after which L-CFM takes the place of addition."""
-    gcfm: Literal["both", "rgb", "sum", "none"] = "both"
+    gcfm: ContextSource = "both"
     """What G-CFM pools its contexts from: `rgb` is the paper's var1, and `sum` its var2."""
     decoder: bool = True
+
+
+class GLPNetLossSettings(LossSettings):
+    auxiliary_weight: float = Field(0.2, ge=0)
+    """The weight of each auxiliary loss."""

@@ -1,4 +1,4 @@
-"""LRFNet: Lin, Lin and Guo, Label-guided Real-time Fusion Network, 2023."""
+"""LRFNet's network, and its ablations."""
 
 from typing import Any
 
@@ -6,47 +6,61 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from rgbx.models.backbone import Backbone, Pretrained
+from rgbx.frames.labels import LabelScheme
+from rgbx.models.backbone import Backbone
+from rgbx.models.backbone_weights import Pretrained
 from rgbx.models.lrfnet.bisenet import ContextPath, FeatureFusion, spatial_path
 from rgbx.models.lrfnet.fusion import LabelGuidedFusion
-from rgbx.models.lrfnet.settings import LRFNetSettings
-from rgbx.models.network import FusionNetwork, Heads, conv_block, upsample
+from rgbx.models.lrfnet.loss import GuidedLoss
+from rgbx.models.lrfnet.settings import ATTENTION_MAPS, Fusion, LRFNetLossSettings, LRFNetSettings
+from rgbx.models.network import FusionNetwork, Heads, ModelLoss, conv_block, upsample
+
+PAPER = LRFNetSettings()
 
 
 class LRFNet(FusionNetwork):
-    """Two BiSeNets whose paths are fused by LFMs. `settings` are those of `LRFNetSettings`."""
+    """Two BiSeNets whose paths are fused by LFMs. `LRFNetSettings` explains the keywords."""
 
     def __init__(
-        self, num_classes: int, pretrained: Pretrained = True, x_channels: int = 1, **settings: Any
+        self,
+        num_classes: int,
+        pretrained: Pretrained = True,
+        x_channels: int = 1,
+        *,
+        backbone: str = PAPER.backbone,
+        width: int = PAPER.width,
+        fusion: Fusion = PAPER.fusion,
+        fem: bool = PAPER.fem,
+        slim: bool = PAPER.slim,
     ) -> None:
         super().__init__()
         if x_channels not in (1, 3):
             raise ValueError(f"x_channels must be 1 or 3, not {x_channels}")
-        chosen = LRFNetSettings(**settings)
-        width, fusion = chosen.width, chosen.fusion
-        self.fusion, self.attention_maps = fusion, chosen.attention_maps
+        # Raises for a value that is out of range.
+        LRFNetSettings(backbone=backbone, width=width, fusion=fusion, fem=fem, slim=slim)
+        self.fusion, self.attention_maps = fusion, ATTENTION_MAPS.get(fusion, ())
         self._x_channels, self._stem_channels = x_channels, 3
         self._rgb_scale = self._x_scale = 1.0
-        inner, x_blocks = width // 2, None
-        if chosen.slim:
-            width, inner, x_blocks = 3 * width // 4, width // 4, 1
+        inner = width // 2
+        if slim:
+            width, inner = 3 * width // 4, width // 4
             self._stem_channels, self._rgb_scale, self._x_scale = x_channels, 0.75, 0.5
         two_streams = fusion not in ("stacked_input", "rgb_only")
         channels = 3 + x_channels if fusion == "stacked_input" else 3
         self.rgb_spatial = spatial_path(width, inner, channels)
         if two_streams:
             self.x_spatial = spatial_path(width, inner, self._stem_channels)
-        self.rgb_context = ContextPath(Backbone(chosen.backbone, pretrained, channels), width)
+        self.rgb_context = ContextPath(Backbone(backbone, pretrained, channels), width)
         if two_streams:
-            backbone = Backbone(chosen.backbone, pretrained, self._stem_channels, blocks=x_blocks)
-            self.x_context = ContextPath(backbone, width)
+            x_backbone = Backbone(backbone, pretrained, self._stem_channels, shallow=slim)
+            self.x_context = ContextPath(x_backbone, width)
         if fusion == "lfm":
-            self.spatial_fusion = LabelGuidedFusion(width, chosen.fem)
-            self.context_fusion = LabelGuidedFusion(width, chosen.fem)
+            self.spatial_fusion = LabelGuidedFusion(width, fem)
+            self.context_fusion = LabelGuidedFusion(width, fem)
         self.path_fusion = FeatureFusion((4 if fusion == "concatenation" else 2) * width, 2 * width)
         if fusion == "lfm_after_ffm":
             self.x_path_fusion = FeatureFusion(2 * width, 2 * width)
-            self.late_fusion = LabelGuidedFusion(2 * width, chosen.fem)
+            self.late_fusion = LabelGuidedFusion(2 * width, fem)
         self.head = nn.Sequential(
             conv_block(2 * width, 2 * width, 3), nn.Conv2d(2 * width, num_classes, 1)
         )
@@ -58,9 +72,19 @@ class LRFNet(FusionNetwork):
     def classifiers(self) -> list[nn.Module]:
         return [self.head[-1]]
 
+    def loss(
+        self, settings: LRFNetLossSettings, labels: LabelScheme, measurements: dict[str, Any]
+    ) -> ModelLoss:
+        if "mean_weights" not in measurements:
+            return ModelLoss()
+        means = [measurements["mean_weights"][name] for name in self.attention_maps]
+        background = labels.classes.index(labels.background) if labels.background else None
+        return GuidedLoss(settings.eta, means, background)
+
     def simplify(self) -> None:
-        # A kernel on three copies of one channel is its sum on that channel.
-        if self._x_channels == 1 and hasattr(self, "x_spatial"):
+        # A kernel on three copies of one channel is its sum on that channel. Other backbones
+        # than ResNets may have several first convolutions, or standardise their kernels.
+        if self._x_channels == 1 and hasattr(self, "x_spatial") and self.x_context.backbone.resnet:
             for path in (self.x_spatial, self.x_context):
                 stem = next(layer for layer in path.modules() if isinstance(layer, nn.Conv2d))
                 stem.weight = nn.Parameter(stem.weight.sum(1, keepdim=True), requires_grad=False)

@@ -7,8 +7,8 @@ import pytest
 from pipeline.cluster.storage import StorageFolder
 from pipeline.config.params import read_params
 from pipeline.project.paths import Project
-from pipeline.stages import Stage
-from pipeline.stages.plan import plan_training
+from pipeline.stages.runner import StageRunner
+from rgbx.experiments.steps import steps_of
 from tests.pipeline.shell import runs, until
 
 TRAIN = "dvc repro --single-item --force glpnet_train@demo_glpnet"
@@ -66,9 +66,8 @@ def test_changed_settings_data_code_or_weights_make_another_training(copy, monke
 
     def digest(*assignments):
         copy.set("experiments.demo_glpnet", *assignments)
-        return plan_training(
-            Stage.of(project, read_params(project.params), "demo_glpnet"), "train"
-        ).record.digest
+        runner = StageRunner.of(project, read_params(project.params), "demo_glpnet")
+        return runner.checkpoint_key(steps_of(runner.experiment)["train"])
 
     seen = [digest()]
     assert digest("train.cache_gb=1", "evaluate.flip=true") == seen[0]
@@ -79,7 +78,7 @@ def test_changed_settings_data_code_or_weights_make_another_training(copy, monke
     seen.append(digest())
     copy.edit("results/demo_glpnet/shards/manifest.json", '"fingerprint": "', '"fingerprint": "0')
     seen.append(digest())
-    monkeypatch.setattr("pipeline.stages.plan.source_digest", lambda *_: "other code")
+    monkeypatch.setattr("rgbx.experiments.step.code_digest", lambda *_: "other code")
     seen.append(digest())
     assert len(set(seen)) == len(seen)
 

@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 
 import numpy as np
@@ -8,9 +7,7 @@ from PIL import Image
 
 from pipeline.cli import main
 from pipeline.config.params import read_params
-from pipeline.stages.configure import stamps
 from rgbx.data.scenes import write_scenes
-from rgbx.experiments import source as code
 from tests.raw import write_own
 
 
@@ -32,7 +29,8 @@ def test_init_writes_what_it_works_out_about_own_data(tmp_path):
     write_own(tmp_path / "my data", ["a_1", "a_2", "b_1"], "depth", np.float32)
     assert main(["init", "project", "--data", "my data"]) == 0
     params = read_params(tmp_path / "project/params.yaml")
-    assert params.selected == ["own_glpnet"]
+    assert params.selected == list(params.experiments) == ["own_glpnet"]
+    assert [sweep.experiment for sweep in params.sweeps.values()] == ["own_glpnet"]
     experiment = params.experiments["own_glpnet"]
     data = experiment.data
     assert (experiment.recipe, data.path) == ("tuned", str(tmp_path / "my data"))
@@ -50,6 +48,9 @@ def test_init_writes_what_it_works_out_about_own_data(tmp_path):
         ("init new --set train.epoch=1", "Did you mean 'epochs'?"),
         ("init new --set epochs", "write KEY=VALUE"),
         ("init new --recipe quik", "Did you mean 'quick'?"),
+        ("init new --model glpnett", "Did you mean 'glpnet'?"),
+        ("init new --set network.backbone=test_vit", "has no feature pyramid"),
+        ("upgrade", "rgbx init"),
         ("init new --dataset mfnet", "needs --data"),
         ("init new --dataset nyuv2 --data absent", "rgbx download nyuv2"),
         ("init new --dataset mfnt --data set", "Did you mean 'mfnet'?"),
@@ -122,31 +123,3 @@ def test_misalignment_shows_on_the_contact_sheet(tmp_path):
     aligned, shifted = (np.asarray(Image.open(f"{name}.png")) for name in ("aligned", "shifted"))
     tiles = np.array_split((aligned != shifted).any((0, 2)), 5)
     assert [tile.mean() > 0.5 for tile in tiles] == [False, True, True, False, True]
-
-
-@pytest.mark.parametrize(
-    ("file", "stages"),
-    [
-        ("rgbx/data/readers/layouts.py", {"prepare"}),
-        ("rgbx/training/losses.py", {"pretrain", "train"}),
-        ("rgbx/models/lrfnet/guidance.py", {"mean_weights"}),
-        (
-            "rgbx/models/lrfnet/bisenet.py",
-            {"pretrain", "mean_weights", "train", "evaluate", "report", "export"},
-        ),
-        ("rgbx/models/glpnet/network.py", set()),
-        ("rgbx/evaluation/cost.py", {"evaluate"}),
-        ("rgbx/export/quantise.py", {"export"}),
-        ("pipeline/report/page.html", {"report"}),
-        ("pipeline/registry/served_model.py", {"register"}),
-        ("pipeline/scaffold/init.py", set()),
-    ],
-)
-def test_code_changes_the_stamps_of_the_stages_that_run_it(tmp_path, monkeypatch, file, stages):
-    params = read_params(code.PACKAGES["pipeline"] / "template/settings.yaml")
-    before = stamps(params.experiments["demo_lrfnet"], params.mlflow)
-    for package, folder in list(code.PACKAGES.items()):
-        monkeypatch.setitem(code.PACKAGES, package, shutil.copytree(folder, tmp_path / package))
-    (tmp_path / file).write_text((tmp_path / file).read_text() + "CHANGED = True\n")
-    after = stamps(params.experiments["demo_lrfnet"], params.mlflow)
-    assert {stage for stage in before if before[stage] != after[stage]} == stages

@@ -2,18 +2,18 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from pipeline.config.assignments import parse_assignments
-from pipeline.config.params import SECTIONS, check_backbones, parse_params, read_params
+from pipeline.config.params import SECTIONS, parse_params, parse_params_text, read_params
 from pipeline.config.sweeps import SweepSettings
-from pipeline.stages.configure import stamps
+from pipeline.stages.steps import stage_steps
 from rgbx import RgbxError
-from rgbx.experiments.experiment import recipes, resolve
+from rgbx.experiments.experiment import resolve
+from rgbx.experiments.network_check import check_networks
 from rgbx.experiments.overrides import merge
-from rgbx.models.catalogue import MODELS
+from rgbx.experiments.step import fingerprint
+from rgbx.models.catalogue import BUILT_IN
 
 TEMPLATE = files("pipeline").joinpath("template/settings.yaml").read_text()
 
@@ -48,12 +48,12 @@ def params(*assignments, experiment="demo_lrfnet"):
         ("data.homography=[[1, 0, 0], [1, 0, 0], [0, 0, 1]]", "must be invertible"),
         ("loss.auxiliary_weight=1", "lrfnet has no such setting"),
         ("network.contexts=5", "network.contexts: lrfnet has no such setting"),
-        ("network.backbone=resnet81", "network.backbone: 'resnet81' is not one of timm's ResNets"),
+        ("network.backbone=resnet81", "network.backbone: 'resnet81' is not one of timm's models"),
     ],
 )
 def test_a_fault_is_named_with_the_nearest_valid_setting(assignment, message):
     with pytest.raises(RgbxError) as caught:
-        check_backbones(params(assignment).experiments.values())
+        check_networks(params(assignment).experiments.values())
     assert message in str(caught.value)
 
 
@@ -66,49 +66,66 @@ def test_every_fault_is_listed_also_in_experiments_that_are_not_selected(tmp_pat
     assert "no experiment 'demo_glp'. Did you mean 'demo_glpnet'?" in str(caught.value)
 
 
-def test_params_as_people_save_them(tmp_path):
-    text = "\ufeff" + TEMPLATE.replace("0.005", "5e-3").replace("epochs: 8", "epochs: '8'").replace(
-        "false", "no"
-    )
-    (tmp_path / "params.yaml").write_text(text, newline="\r\n")
-    found = read_params(tmp_path / "params.yaml").model_dump(
-        exclude={"experiments": {"__all__": {"layers"}}}
-    )
-    assert found == params().model_dump(exclude={"experiments": {"__all__": {"layers"}}})
-
-
-@given(
-    key=st.sampled_from(
-        [
-            "data",
-            "data.classes",
-            "data.dataset",
-            "model",
-            "recipe",
-            "train.zoom",
-            "network.pretrained",
-            "loss.ohem",
-            "evaluate.splits",
-        ]
-    ),
-    value=st.sampled_from(
-        ["", "-1", "x", "[]", "[[]]", "{a: 1}", "{1: 1}", "true", "2020-01-01", "["]
-    ),
-)
-def test_any_value_is_taken_or_explained(key, value):
-    try:
-        params(f"{key}={value}")
-    except RgbxError as error:
-        assert key.split(".")[0] in str(error)
-
-
-@pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("recipe", recipes())
+@pytest.mark.parametrize("model", BUILT_IN)
+@pytest.mark.parametrize("recipe", ["paper", "quick", "tuned"])
 def test_an_override_holds_for_every_training_of_every_recipe(model, recipe):
     written = {"data": {"path": "x"}, "model": model, "recipe": recipe}
     for train, epochs in (({"epochs": 1}, 1), ({"samples": 240, "batch_size": 8}, 3)):
         experiment = resolve("x", written | {"train": train})
-        assert {t.epoch_count(80) for t in (experiment.train, experiment.pretrain) if t} == {epochs}
+        assert {t.epoch_count(80) for t, _ in experiment.trainings().values()} == {epochs}
+
+
+def test_params_as_people_save_them(tmp_path):
+    text = "\ufeff" + TEMPLATE.replace("0.005", "5e-3").replace("epochs: 8", "epochs: '8'")
+    (tmp_path / "params.yaml").write_text(text.replace("false", "no"), newline="\r\n")
+    found, expected = (
+        each.model_dump(exclude={"experiments": {"__all__": {"layers"}}})
+        for each in (read_params(tmp_path / "params.yaml"), params())
+    )
+    assert found == expected
+
+
+VALUES = ["", "-1", "x", "[]", "[[]]", "{a: 1}", "{1: 1}", "true", "2020-01-01", "["]
+TAKEN = {
+    "data": {},
+    "data.classes": {"": None},
+    "data.dataset": {},
+    "model": {},
+    "recipe": {},
+    "train.zoom": {},
+    "network.pretrained": {"-1": "-1", "x": "x", "true": True},
+    "loss.ohem": {"true": True},
+    "evaluate.splits": {},
+}
+
+
+@pytest.mark.parametrize("key", TAKEN)
+def test_any_value_is_taken_or_explained(key):
+    taken = {}
+    for value in VALUES:
+        try:
+            written = params(f"{key}={value}").experiments["demo_lrfnet"].as_written()
+        except RgbxError as error:
+            assert any(f"{lead}{key.split('.')[0]}" in str(error) for lead in ("lrfnet.", "--set "))
+            assert (
+                key in str(error) or key == "data.dataset"
+            )  # whose absence is the section's fault
+        else:
+            section, _, name = key.partition(".")
+            taken[value] = written[section][name] if name else written[section]
+    assert taken == TAKEN[key]
+
+
+def test_a_model_needs_no_entry_under_selected_and_an_absent_one_may_have_an_empty_one():
+    text = TEMPLATE.replace("  glpnet: [demo_glpnet]", "  uninstalled: []")
+    assert parse_params_text(text).selected == ["demo_lrfnet"]
+    with pytest.raises(RgbxError, match=r"selected.glpnett: unknown key. Did you mean 'glpnet'"):
+        parse_params_text(TEMPLATE.replace("  glpnet: [", "  glpnett: ["))
+
+
+def stamps(params):
+    steps = stage_steps(params.experiments["demo_lrfnet"], params.mlflow)
+    return {name: fingerprint(step) for name, step in steps.items()}
 
 
 def test_the_papers_experiments_stand_ready():
@@ -153,9 +170,7 @@ def test_the_papers_experiments_stand_ready():
     ],
 )
 def test_a_setting_changes_the_stamps_of_the_stages_that_use_it(assignment, stages):
-    before, after = (
-        stamps(p.experiments["demo_lrfnet"], p.mlflow) for p in (params(), params(assignment))
-    )
+    before, after = (stamps(p) for p in (params(), params(assignment)))
     assert {stage for stage in before if before[stage] != after[stage]} == stages
 
 

@@ -6,7 +6,6 @@ from pipeline.cli import main
 from pipeline.config.params import read_params
 from pipeline.project.paths import Project
 from pipeline.stages.configure import configured
-from pipeline.stages.plan import plan_training
 from rgbx.base.digests import file_digest
 from rgbx.data.scenes import write_scenes
 from tests.pipeline.shell import client
@@ -23,23 +22,6 @@ def test_init_from_a_registered_model_trains_on_other_classes(copy, demo):
     assert config["origin"]["started_from_sha256"] == file_digest(source)
     assert config["architecture"]["settings"]["width"] == 32
     assert len(config["labels"]["classes"]) == 9
-
-
-def test_an_alias_is_followed(copy, monkeypatch):
-    monkeypatch.chdir(copy.folder)
-    mlflow = client(copy.folder)
-    version = mlflow.get_model_version("demo_glpnet", "1")
-    mlflow.create_registered_model("base")
-    mlflow.create_model_version("base", version.source, version.run_id)
-    mlflow.set_registered_model_alias("base", "champion", "1")
-    copy.set("experiments.demo_glpnet", "network.pretrained=models:/base@champion")
-    assert main(["stage", "configure"]) == 0
-    linked = copy.folder / ".rgbx/inputs/demo_glpnet/weights"
-    assert (linked / "model.safetensors").read_bytes() == copy.weights("demo_glpnet")
-    plan = plan_training(configured(Project.here(), "demo_glpnet"), "train")
-    assert plan.weights.samefile(linked)
-    copy("dvc repro configure")
-    assert "configure" in copy.stages("dvc repro configure")
 
 
 @pytest.mark.parametrize(
@@ -60,3 +42,25 @@ def test_a_bad_start_is_refused_before_any_work(copy, monkeypatch, capsys, start
     assert read_params(copy.folder / "params.yaml").experiments["demo_glpnet"].pretrained == start
     assert main(["stage", "configure"]) == 1
     assert message in capsys.readouterr().err
+
+
+def test_an_alias_is_followed(unlogged, two_workers, monkeypatch):
+    shell = unlogged
+    monkeypatch.chdir(shell.folder)
+    weights = [shell.weights("demo_glpnet"), two_workers.shell.weights("demo_glpnet")]
+    assert weights[0] != weights[1]
+    assert main(["register", "demo_glpnet"]) == 0
+    shell(f"cp -r {two_workers.folder}/results/demo_glpnet/run.json results/demo_glpnet/")
+    (shell.folder / "results/demo_glpnet/model/model.safetensors").write_bytes(weights[1])
+    assert main(["register", "demo_glpnet"]) == 0
+    network = "network={backbone: test_resnet, width: 32, pretrained: 'models:/demo_glpnet@base'}"
+    data = "data={dataset: nyuv2, scenes: 8}"
+    shell.set("experiments.next", data, "model=glpnet", "recipe=quick", network)
+    shell.set("selected", "glpnet=[next]", "lrfnet=[]")
+
+    for version, expected in enumerate(weights, 1):
+        client(shell.folder).set_registered_model_alias("demo_glpnet", "base", str(version))
+        assert "configure" in shell.stages("dvc repro configure")
+        watched = shell.folder / ".rgbx/inputs/next/weights/model.safetensors"
+        assert watched.read_bytes() == expected
+    assert configured(Project.here(), "next").starting_weights.samefile(watched.parent)

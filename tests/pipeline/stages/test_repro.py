@@ -182,8 +182,10 @@ def test_changed_code_in_the_installed_wheel_reruns_its_stages(copy):
     for package in ("rgbx", "pipeline"):
         (copy.folder / ".rgbx/code" / package).unlink()
         (copy.folder / ".rgbx/code" / package).symlink_to(site / package)
+    for file in site.glob("[rp]*/**/*.py"):
+        file.write_text(f"# A comment.\n{file.read_text()}")
     file = site / "rgbx/evaluation/cost.py"
-    file.write_text(file.read_text() + "CHANGED = True\n")
+    file.write_text(file.read_text().replace("flops() // 2", "flops() >> 1"))
     stages = Shell(copy.folder, site).stages()
     assert stages == ["configure", "lrfnet_evaluate@demo_lrfnet", "glpnet_evaluate@demo_glpnet"]
 

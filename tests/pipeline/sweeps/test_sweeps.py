@@ -146,6 +146,12 @@ def test_a_local_sweep_shares_the_first_step_stops_a_bad_trial_and_is_adopted(
 
 
 def test_trials_that_differ_in_the_first_step_each_train_their_own(unlogged):
-    unlogged.set("sweeps.mine", "experiment=demo_lrfnet", "trials=1")
-    unlogged.set("sweeps.mine.space", "network.width=[8, 16]")
-    assert "Trial 1 finished: val mIoU" in unlogged("rgbx sweep mine --set train.epochs=1")
+    """Only the mean weights tell the trials apart, so shared ones would give equal losses."""
+    unlogged.set("experiments.demo_lrfnet", "train.epochs=1", "loss.eta=30")
+    unlogged.set("sweeps.mine", "experiment=demo_lrfnet", "trials=2", "first_cut=1")
+    unlogged.set("sweeps.mine.space", "pretrain.seed=[1, 2]")
+    unlogged("rgbx sweep mine")
+    trials = json.loads((unlogged.folder / "sweeps/mine/latest/trials.json").read_text())["trials"]
+    assert [trial["status"] for trial in trials] == ["finished"] * 2
+    first, second = (trial["record"]["history"][0]["loss"] for trial in trials)
+    assert first != second

@@ -11,7 +11,7 @@ from pipeline.tables.build import BuiltTable, RowScores
 from rgbx.base.tables import as_csv, as_markdown
 from rgbx.data.manifest import Manifest
 from rgbx.experiments.experiment import resolve
-from rgbx.training.job import Job
+from rgbx.experiments.steps import job_for
 from rgbx.training.loop import Training
 from tests.pipeline.shell import runs
 from tests.tiny import CPU
@@ -35,14 +35,8 @@ def test_every_row_is_its_own_experiment_and_takes_a_training_step(scene_shards,
         assert row.published.keys() <= set(table.columns)
         assert setting_differences(experiment, table.dataset, row.overrides) == []
         small = experiment.varied(SMALL)
-        means = [[0.5] * 9] * len(small.architecture.attention_maps) if small.guided else None
-        job = Job(
-            architecture=small.architecture,
-            pretrained=False,
-            train=small.train,
-            loss=small.loss,
-            mean_weights=means,
-        )
+        means = dict.fromkeys(("spatial", "context", "fused"), [0.5] * 9)
+        job = job_for(small, "train", {"mean_weights": means} if small.model_steps else {})
         training, reached = Training(job, scene_shards["mfnet"], CPU), set()
         before = [parameter.clone() for parameter in training.network.parameters()]
         for parameter in training.network.parameters():
@@ -86,7 +80,7 @@ def test_mean_and_spread_stand_beside_the_published_figure():
 
 def test_text_stays_text():
     assert as_csv([["=A1", " @x", "-2", -2, "a\nb"]]) == "'=A1,' @x,'-2,-2,\"a\nb\"\n"
-    assert as_markdown([["a|b\n<i>[x](y)"]]).splitlines()[0] == r"| a\|b \<i>[x\](y) |"
+    assert as_markdown([["a|b\n<i>[x](y)"]]).split()[:4] == ["|", r"a\|b", r"\<i>[x\](y)", "|"]
 
 
 def test_a_table_resumes_after_a_kill_and_tables_share_their_trainings(unlogged):
@@ -113,5 +107,5 @@ def test_a_table_resumes_after_a_kill_and_tables_share_their_trainings(unlogged)
 def test_a_variant_without_attention_skips_the_first_steps(copy):
     copy.set("experiments.demo_lrfnet", "network.fusion=addition", "train.epochs=1")
     output = copy("dvc repro lrfnet_report")
-    assert "there is no first step" in output
+    assert "pretrain changes nothing, and is skipped" in output
     assert "Attention" not in (copy.folder / "results/demo_lrfnet/report.html").read_text()

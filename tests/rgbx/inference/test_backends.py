@@ -86,25 +86,25 @@ def test_winograd_equals_the_convolution(size, dilation):
         ("glpnet", {"gcfm": "sum", "decoder": False}),
     ],
 )
-def test_the_tuned_path_gives_the_networks_logits(model, settings):
+def test_openvino_gives_the_networks_logits(model, settings):
     workload = untrained(model, **settings)
     before = copy.deepcopy(workload.network.state_dict())
-    tuned, plain = (segmenter_for(*workload, CPU, runtime) for runtime in ("tuned", "torch"))
+    fastest, plain = (segmenter_for(*workload, CPU, runtime) for runtime in ("auto", "torch"))
     rgb, readings = workload.config.inputs.resample(*workload.scene((131, 150)), 1)
     readings[:9] = np.nan
-    assert "OpenVINO" in tuned.runtime
+    assert "OpenVINO" in fastest.backend
     expected = plain.logits(rgb, readings)
     variation = expected.std((0, 1)).mean()
-    assert np.abs(tuned.logits(rgb, readings) - expected).max() < variation / 1000
+    assert np.abs(fastest.logits(rgb, readings) - expected).max() < variation / 1000
     assert all(map(torch.equal, before.values(), workload.network.state_dict().values()))
 
 
 def test_many_sizes_from_many_threads(folders):
-    tuned, plain = (rgbx.load(folders / "nyuv2", "cpu", runtime) for runtime in ("tuned", "torch"))
+    fastest, plain = (rgbx.load(folders / "nyuv2", "cpu", runtime) for runtime in ("auto", "torch"))
     workload = Workload.named(str(folders / "nyuv2"))
     pairs = [workload.scene((40 + 9 * n, 90 - 7 * n)) for n in range(COMPILED_SIZES + 2)] * 4
     with ThreadPoolExecutor(4) as pool:
-        answers = list(pool.map(lambda pair: tuned.predict_with_confidence(*pair), pairs))
+        answers = list(pool.map(lambda pair: fastest.predict_with_confidence(*pair), pairs))
     for pair, (mask, confidence) in zip(pairs, answers, strict=True):
         expected = plain.predict_with_confidence(*pair)
         assert np.mean(mask == expected[0]) > 0.999
@@ -140,14 +140,14 @@ def test_what_a_gpu_replays_is_one_graph_and_notices_overflow(folders, dataset):
     assert np.mean(mask.numpy() == expected) > 0.995
 
 
-def test_every_contender_of_the_bench_computes_the_same_mask(folders):
+def test_every_runtime_of_the_bench_computes_the_same_mask(folders):
     workload = Workload.named(str(folders / "nyuv2"))
     rows = compare(workload, workload.scene((64, 96)), CPU, seconds=0)
     assert {"Plain PyTorch", "ONNX Runtime", "OpenVINO", "rgbx", "rgbx, INT8"} <= {
         r.runtime for r in rows
     }
     for row in rows:
-        assert row.pixels_equal > (90 if row.runtime.endswith(("INT8", "exact)")) else 99.9)
+        assert row.pixels_equal > (90 if row.runtime.endswith(("INT8", "bfloat16")) else 99.9)
         assert row.speedup == rows[0].mask_ms / row.mask_ms
     assert len(table(rows).splitlines()) == len(rows) + 2
 

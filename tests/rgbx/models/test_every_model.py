@@ -3,12 +3,18 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rgbx.models.catalogue import MODELS
+from rgbx.data.settings import DataSettings
+from rgbx.models.catalogue import BUILT_IN, find_model
 from rgbx.training.losses import Criterion
-from rgbx.training.settings import LossSettings
-from tests.tiny import architecture
+from tests.tiny import architecture, measured
 
-pytestmark = pytest.mark.parametrize("model", MODELS)
+pytestmark = pytest.mark.parametrize("model", BUILT_IN)
+
+
+def criterion_of(model, network):
+    settings = find_model(model).loss(ohem=True)
+    labels = DataSettings(path=".", classes=list("abcde")).label_scheme()
+    return Criterion(settings, [1] * 5, network.loss(settings, labels, measured([[0.5] * 5] * 2)))
 
 
 @given(height=st.integers(16, 70), width=st.integers(16, 70), x_channels=st.sampled_from([1, 3]))
@@ -21,7 +27,7 @@ def test_logits_have_the_inputs_size(model, height, width, x_channels):
 def test_every_parameter_gets_a_gradient(model):
     network = architecture(model).build(5, 1, pretrained=False)
     heads = network.heads(torch.randn(2, 3, 50, 70), torch.randn(2, 1, 50, 70))
-    Criterion(LossSettings(), [1] * 5)(heads, torch.randint(5, (2, 50, 70))).sum().backward()
+    criterion_of(model, network)(heads, torch.randint(5, (2, 50, 70))).sum().backward()
     assert [name for name, p in network.named_parameters() if p.grad is None] == []
 
 
@@ -34,8 +40,7 @@ def test_both_images_reach_the_logits(model):
 
 def test_network_and_loss_compile_as_one_graph(model):
     network = architecture(model).build(5, 1, pretrained=False)
-    means = [[0.5] * 5] * 2 if MODELS[model].label_guided else None
-    criterion = Criterion(LossSettings(ohem=True), [1] * 5, means)
+    criterion = criterion_of(model, network)
 
     def loss(rgb, x, label):
         return criterion(network.heads(rgb, x), label)

@@ -7,7 +7,7 @@ import torch.distributed as distributed
 from rgbx.training.checkpoints import CheckpointSaver
 from rgbx.training.loop import Training
 from tests.processes import in_processes
-from tests.tiny import CPU, VARIED, MemoryStore, job, same_weights, train
+from tests.tiny import CPU, VARIED, MemoryStore, job, record_steps, same_weights, train
 
 TIMINGS = ("frames_per_second", "data_wait_percent")
 
@@ -62,7 +62,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(scene_shards):
     store = store.as_after(3)
     store.files["step-000000003.safetensors"] = store.files["step-000000003.safetensors"][:-9]
     _, resumed = Training(settings, scene_shards["mfnet"], CPU).run(reports.append, store)
-    assert "Resuming at step 2 of 4." in [report.note for report in reports]
+    assert "Resuming at step 2 of 4." in [report.message for report in reports]
     assert same_weights(resumed, network)
 
 
@@ -76,7 +76,7 @@ def test_a_full_disk_keeps_the_earlier_checkpoints_and_the_training(scene_shards
     store, reports = Filling(), []
     Training(job("glpnet", short_side=48), scene_shards["mfnet"], CPU).run(reports.append, store)
     assert store.files == dict(store.written)
-    assert sum("No space left" in report.note for report in reports) == 2
+    assert sum("No space left" in report.message for report in reports) == 2
     assert reports[-1].step == 4
 
 
@@ -90,7 +90,9 @@ def resume_among_workers(rank, workers, shards, folder):
     _, network, curves = train(settings, shards, CPU, store)
     stores = [store.as_after(3)]
     distributed.broadcast_object_list(stores)
+    steps = record_steps()
     _, resumed, later = train(settings, shards, CPU, stores[0])
+    assert len(steps) == 3  # of six
     assert untimed(later) == untimed(curves)
     assert same_weights(resumed, network)
 

@@ -27,8 +27,8 @@ def test_all_is_taken_over_but_the_rows_of_new_classes(folders, scene_shards, mo
 
 def test_the_training_goes_on_from_the_stored_model(folders, scene_shards):
     fresh = job("lrfnet", learning_rate=1e-4)
-    tuned = fresh.model_copy(update={"pretrained": str(folders / "mfnet")})
-    losses = [train(each, scene_shards["mfnet"])[2][-1]["loss"] for each in (tuned, fresh)]
+    fine_tuned = fresh.model_copy(update={"pretrained": str(folders / "mfnet")})
+    losses = [train(each, scene_shards["mfnet"])[2][-1]["loss"] for each in (fine_tuned, fresh)]
     assert losses[0] < losses[1] / 2
 
 

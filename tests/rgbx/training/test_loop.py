@@ -7,8 +7,7 @@ from safetensors.torch import load_file, save_file
 from rgbx import RgbxError
 from rgbx.data.shards import ShardReader
 from rgbx.frames.preprocessing import resize_label
-from rgbx.inference.backends.eager import EagerSegmenter
-from rgbx.models.lrfnet.guidance import measure_attention
+from rgbx.models.lrfnet.mean_weights import mean_weights
 from rgbx.training.loop import Training
 from rgbx.training.settings import TrainSettings
 from tests.plain import array, enlarge
@@ -81,7 +80,7 @@ def test_length_of_training():
 def test_equation_5_pools_every_training_pixel_of_a_class(scene_shards):
     config, network, _ = train(job("lrfnet", short_side=48), scene_shards["mfnet"])
     reader = ShardReader(scene_shards["mfnet"], "train")
-    means = measure_attention(EagerSegmenter(config, network, CPU), reader)
+    means = mean_weights(config, network, reader, CPU)
     spec, shares, labels = config.inputs, [], []
     for frame in map(reader.__getitem__, range(len(reader))):
         rgb, x = spec.resample(frame.rgb, frame.x, 0.5)

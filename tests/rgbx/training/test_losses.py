@@ -7,9 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rgbx.frames.labels import IGNORE
-from rgbx.models.network import Heads
-from rgbx.training.losses import Criterion, class_weights, guidance, hard_pixels
-from rgbx.training.settings import LossSettings
+from rgbx.models.glpnet.loss import AuxiliaryLoss
+from rgbx.models.glpnet.settings import GLPNetLossSettings
+from rgbx.models.lrfnet.loss import GuidedLoss, guidance
+from rgbx.models.network import Heads, ModelLoss
+from rgbx.models.settings import LossSettings
+from rgbx.training.losses import Criterion, class_weights, hard_pixels
 from tests.plain import array, enlarge, softmax
 
 PIXELS = [900, 60, 40, 0]
@@ -44,7 +47,9 @@ def plain_equation_6(attention, label, means):
 
 def test_class_weights():
     np.testing.assert_allclose(class_weights(PIXELS), WEIGHTS, rtol=1e-6)
-    softened = Criterion(LossSettings(class_weights=True, class_weight_power=0.5), PIXELS)
+    softened = Criterion(
+        LossSettings(class_weights=True, class_weight_power=0.5), PIXELS, ModelLoss()
+    )
     np.testing.assert_allclose(softened.weights, np.sqrt(WEIGHTS), rtol=1e-6)
 
 
@@ -80,7 +85,9 @@ def test_equation_7(confident):
         logits = torch.randn(2, 4, 8, 12) + 9 * (label[:, None] == torch.arange(4)[:, None, None])
     attention = tuple(torch.rand(2, 2, 1, 2, 3))
     means = [[0.1, 0.3, 0.5, None], [0.9, 0.2, 0.6, None]]
-    criterion = Criterion(LossSettings(class_weights=True, ohem=True), PIXELS, means, background=0)
+    criterion = Criterion(
+        LossSettings(class_weights=True, ohem=True), PIXELS, GuidedLoss(0.1, means, background=0)
+    )
     expected = [
         plain_cross_entropy(logits[n], y, WEIGHTS, ohem=True)
         + 0.1 * sum(plain_equation_6(attention[p][n], y, [None, *means[p][1:]]) for p in (0, 1))
@@ -94,13 +101,17 @@ def test_equation_7(confident):
 def test_auxiliary_losses_weigh_a_fifth_each():
     label, levels = random_label(1), [torch.randn(1, 4, side, side) for side in (4, 1, 2)]
     main, *auxiliary = (plain_cross_entropy(z[0], label[0].numpy(), [1] * 4, False) for z in levels)
-    loss = Criterion(LossSettings(), PIXELS)(Heads(levels[0], tuple(levels[1:])), label)
+    loss = Criterion(LossSettings(), PIXELS, AuxiliaryLoss(GLPNetLossSettings().auxiliary_weight))(
+        Heads(levels[0], tuple(levels[1:])), label
+    )
     assert loss.item() == pytest.approx(main + 0.2 * sum(auxiliary), rel=1e-5)
 
 
 def test_an_image_without_labelled_pixels_adds_zero():
     logits = torch.randn(1, 4, 2, 3, requires_grad=True)
-    criterion = Criterion(LossSettings(class_weights=True, ohem=True), PIXELS, [[0.5] * 4])
+    criterion = Criterion(
+        LossSettings(class_weights=True, ohem=True), PIXELS, GuidedLoss(0.1, [[0.5] * 4], None)
+    )
     loss = criterion(
         Heads(logits, attention=(torch.rand(1, 1, 2, 3),)), torch.full((1, 8, 12), IGNORE)
     )

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rgbx.data.batches import WorkingFrames
 from rgbx.data.shards import ShardReader
-from rgbx.training import losses
+from rgbx.training import cross_entropy
 from rgbx.training.memory import ONE_HEAP
 from tests.step import assert_step_is_the_plain_one
 from tests.tiny import CPU
@@ -25,8 +25,8 @@ def test_the_loss_in_bands_is_cross_entropy_on_full_size_logits(h, w, height, wi
     full = F.interpolate(logits, (height, width), mode="bilinear")
     expected = F.cross_entropy(full, target, reduction="none")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(losses, "VALUES_AT_ONCE", at_once)
-        found = losses.pixel_cross_entropy(logits, target)
+        patch.setattr(cross_entropy, "VALUES_AT_ONCE", at_once)
+        found = cross_entropy.pixel_cross_entropy(logits, target)
         gradients = [torch.autograd.grad(losses, logits, outer) for losses in (found, expected)]
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-4)
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
@@ -34,7 +34,7 @@ def test_the_loss_in_bands_is_cross_entropy_on_full_size_logits(h, w, height, wi
 
 @pytest.mark.parametrize("model", ["lrfnet", "glpnet"])
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_the_tuned_step_has_the_plain_loss_and_gradients(folders, scene_shards, model, precision):
+def test_the_step_has_the_plain_loss_and_gradients(folders, scene_shards, model, precision):
     assert_step_is_the_plain_one(folders, scene_shards, model, CPU, precision)
 
 

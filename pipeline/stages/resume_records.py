@@ -1,10 +1,10 @@
-"""The project's notes of trainings that may be taken up again, in .rgbx/trainings/.
+"""Records of the trainings that may be resumed, in .rgbx/trainings/.
 
-A note leads from the digest of settings, data and code to the checkpoints and the MLflow run. It
+A record leads from the digest of settings, data and code to the checkpoints and the MLflow run. It
 stays until DVC has recorded the stage, since DVC deletes a stage's outputs before it runs again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from pipeline.config.params import MlflowSettings
 from pipeline.project.paths import Project
 from pipeline.tracking.record import RunRecord
 from pipeline.tracking.tracker import Tracker, TrackingError, explained
-from rgbx.base.errors import RgbxError
+from rgbx.base.locks import exclusive
 from rgbx.base.schema import Document
 
 SECONDS_FOR_AN_ORPHAN_TO_END = 20
@@ -30,7 +30,7 @@ class ResumeRecord(Document):
 
 
 class ResumeRecords:
-    """The notes of one experiment, table or sweep."""
+    """The records of one experiment, table or sweep."""
 
     def __init__(self, project: Project, mlflow: MlflowSettings, owner: str) -> None:
         self._project, self._mlflow = project, mlflow
@@ -38,40 +38,45 @@ class ResumeRecords:
 
     @contextmanager
     def claimed(self, fresh: ResumeRecord) -> Iterator[ResumeRecord]:
-        """The earlier note of the same training, or else `fresh`."""
+        """The earlier record of the same training, or else `fresh`."""
         path = self._path(fresh)
-        self._home.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(path.with_suffix(".lock")).acquire(SECONDS_FOR_AN_ORPHAN_TO_END)
-        except Timeout:
-            raise RgbxError(f"{fresh.record.name} is running in another process.") from None
-        with lock:
+        refusal = f"{fresh.record.name} is running in another process."
+        with exclusive(path.with_suffix(".lock"), refusal, SECONDS_FOR_AN_ORPHAN_TO_END):
             if path.exists() and ResumeRecord.read(path).storage != fresh.storage:
                 self._drop(path)
                 path.unlink(missing_ok=True)
-            note = ResumeRecord.read(path) if path.exists() else fresh
-            self.keep(note)
-            yield note
+            entry = ResumeRecord.read(path) if path.exists() else fresh
+            self.keep(entry)
+            yield entry
 
-    def keep(self, note: ResumeRecord) -> None:
-        note.write(self._path(note))
+    def keep(self, entry: ResumeRecord) -> None:
+        entry.write(self._path(entry))
+
+    def rekey(self, step: str, key: Callable[[RunRecord], str | None]) -> None:
+        """Give each of a step's records the digest that `key` returns for it, if any."""
+        for path in list(self._home.glob(f"{step}-*.json")):
+            earlier = ResumeRecord.read(path)
+            if (new := key(earlier.record)) and new != earlier.record.digest:
+                record = earlier.record.model_copy(update={"digest": new})
+                self.keep(earlier.model_copy(update={"record": record}))
+                path.unlink()
 
     def forget(self, step: str = "*", spare: int = 0) -> None:
         """Delete checkpoints and close runs, but for running trainings and the `spare` newest."""
-        notes = sorted(self._home.glob(f"{step}-*.json"), key=lambda path: -path.stat().st_mtime)
-        for path in notes[spare:]:
+        entries = sorted(self._home.glob(f"{step}-*.json"), key=lambda path: -path.stat().st_mtime)
+        for path in entries[spare:]:
             with suppress(Timeout), FileLock(path.with_suffix(".lock"), blocking=False):
                 self._drop(path)
                 path.with_suffix(".lock").unlink(missing_ok=True)
 
     def _drop(self, path: Path) -> None:
-        """The note stays as long as the storage or MLflow is away."""
-        note = ResumeRecord.read(path)
+        """The record stays as long as the storage or MLflow is away."""
+        entry = ResumeRecord.read(path)
         with suppress(OSError, TrackingError), explained(self._mlflow):
-            note.folder(self._project).delete()
+            entry.folder(self._project).delete()
             tracker = Tracker(self._project, self._mlflow, patient=False)
-            (tracker.restore if note.record.ended_ms else tracker.abandon)(note.record)
+            (tracker.restore if entry.record.ended_ms else tracker.abandon)(entry.record)
             path.unlink()
 
-    def _path(self, note: ResumeRecord) -> Path:
-        return self._home / f"{note.record.tags['step']}-{note.record.digest}.json"
+    def _path(self, entry: ResumeRecord) -> Path:
+        return self._home / f"{entry.record.tags['step']}-{entry.record.digest}.json"

@@ -1,4 +1,4 @@
-"""LRFNet's attention maps, class by class: eq. 5, and the variance that eq. 6 acts on."""
+"""A network's attention maps, class by class: their means and variances."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ def attention_moments(attention: Sequence[Tensor], label: Tensor, classes: int) 
 
 
 def within_class_variance(variances: list[float | None], labels: LabelScheme) -> float | None:
-    """The mean over the classes that eq. 6 acts on."""
+    """The mean over the classes but the background."""
     named = zip(labels.classes, variances, strict=True)
     counted = [v for name, v in named if v is not None and name != labels.background]
     return sum(counted) / len(counted) if counted else None

@@ -1,0 +1,129 @@
+"""Keeping an earlier release's results: their stamps and keys become those of today's code."""
+
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pipeline.config.params import Params, read_project_file
+from pipeline.config.yaml_files import as_yaml, for_editing, rewrite
+from pipeline.project.paths import Project
+from pipeline.stages.resume_records import ResumeRecords
+from pipeline.stages.runner import StageRunner
+from pipeline.stages.steps import stage_steps
+from pipeline.tracking.record import RunRecord
+from rgbx.base.digests import digest, file_digest
+from rgbx.base.errors import RgbxError
+from rgbx.experiments.pretrained import weights_digest
+from rgbx.experiments.results import as_json, read_json
+from rgbx.experiments.step import Step, fingerprint
+from rgbx.experiments.steps import steps_of
+
+LOCK_FILE = "dvc.lock"
+STAMP = re.compile(r"\.rgbx/settings/(?P<experiment>[^/]+)/(?P<step>[^/]+)\.json")
+EARLIER_LOSS = {"eta": 0.1, "auxiliary_weight": 0.2}
+"""Up to 0.3.0 every model's loss had both, and the other model's stayed at its default."""
+
+
+def run_dvc(project: Project, *arguments: str) -> str:
+    path = os.pathsep.join([os.environ.get("PATH", ""), sysconfig.get_path("scripts")])
+    done = subprocess.run(
+        [sys.executable, "-m", "dvc", *arguments],
+        cwd=project.root,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise RgbxError(f"`dvc {' '.join(arguments)}` failed: {done.stderr.strip()}")
+    return done.stdout.strip()
+
+
+def carry_over_stages(project: Project, params: Params) -> Iterator[str]:
+    """In dvc.lock, replace each stamp that differs from today's in its code alone.
+
+    A stage whose settings or data have changed stays out of date.
+    """
+    path = project.root / LOCK_FILE
+    if not path.is_file():
+        return
+    lock, cache = for_editing(read_project_file(path)), Path(run_dvc(project, "cache", "dir"))
+    kept, lost = 0, []
+    for stage, locked in lock.get("stages", {}).items():
+        for dependency in locked.get("deps", []):
+            found = STAMP.fullmatch(dependency["path"])
+            experiment = params.experiments.get(found["experiment"]) if found else None
+            if not found or not experiment:
+                continue
+            step = stage_steps(experiment, params.mlflow).get(found["step"])
+            stamp = as_json(fingerprint(step)).encode() if step else b""
+            if not step or _md5(stamp) == dependency["md5"]:
+                continue
+            earlier = _locked_content(project, cache, dependency)
+            if earlier is None:
+                lost.append(stage)
+            elif _same_settings(step, json.loads(earlier)["settings"]):
+                dependency.update(md5=_md5(stamp), size=len(stamp))
+                kept += 1
+    if lost and (project.root / "results").exists() and not project.settings.exists():
+        raise RgbxError("The settings that made the results are absent. Run `dvc pull`.")
+    if kept:
+        rewrite(path, as_yaml(lock))
+        yield f"{LOCK_FILE}: the results of {kept} stages are kept."
+    if lost:
+        yield f"DVC's cache lacks the settings of these, so they will run again: {', '.join(lost)}."
+
+
+def carry_over_checkpoints(project: Project, params: Params) -> None:
+    """Let each training that was interrupted under 0.3.0 go on from its checkpoint."""
+    for name, experiment in params.experiments.items():
+        runner = StageRunner.of(project, params, name)
+        for step in map(steps_of(experiment).__getitem__, experiment.trainings()):
+            ResumeRecords(project, params.mlflow, name).rekey(
+                step.name, partial(_new_key, runner, step)
+            )
+
+
+def _new_key(runner: StageRunner, step: Step, record: RunRecord) -> str | None:
+    """Today's key, if the record has the one that 0.3.0 gave this very training."""
+    manifest, *measurements = (runner.results.folder / name for name in step.inputs)
+    if not all(path.is_file() for path in (manifest, *measurements)):
+        return None
+    found = (item for path in measurements for item in read_json(path).items())
+    rows = [row for key, row in found if isinstance(row, list) and key != "classes"]
+    earlier_key = digest(
+        runner.experiment.architecture.model_dump(),
+        [step.settings["train"], EARLIER_LOSS | step.settings["loss"], rows or None],
+        [file_digest(manifest), weights_digest(runner.starting_weights)],
+        [record.tags["training_code"], version("torch"), version("timm")],
+    )
+    return runner.checkpoint_key(step) if record.digest == earlier_key else None
+
+
+def _locked_content(project: Project, cache: Path, dependency: Any) -> bytes | None:
+    """The stamp with which a stage last ran: in the workspace, or else in DVC's cache."""
+    md5 = dependency["md5"]
+    for path in (project.root / dependency["path"], cache / "files" / "md5" / md5[:2] / md5[2:]):
+        if path.is_file() and _md5(path.read_bytes()) == md5:
+            return path.read_bytes()
+    return None
+
+
+def _same_settings(step: Step, earlier: dict[str, Any]) -> bool:
+    def comparable(settings: dict[str, Any]) -> dict[str, Any]:
+        loss = {"loss": EARLIER_LOSS | settings.get("loss", {})}
+        return {key: value for key, value in settings.items() if key != "template"} | loss
+
+    return comparable(step.settings) == comparable(earlier)
+
+
+def _md5(content: bytes) -> str:
+    return hashlib.md5(content, usedforsecurity=False).hexdigest()

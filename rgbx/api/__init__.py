@@ -1,0 +1,1 @@
+"""`rgbx.train` and `rgbx.evaluate`: the steps in this process, without Ray, DVC or MLflow."""

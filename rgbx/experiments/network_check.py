@@ -1,0 +1,72 @@
+"""Finding out, before any work, whether a network can be trained and deployed."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from rgbx.base.errors import RgbxError
+from rgbx.base.validation import SettingsError
+from rgbx.experiments.experiment import Experiment
+from rgbx.frames.preprocessing import SMALLEST_SIDE
+from rgbx.models.catalogue import Architecture
+
+TRAINING_SIZE = (45, 71)
+PREDICTED_SIZES = ((SMALLEST_SIDE, SMALLEST_SIDE + 1), (83, 100))
+
+
+def check_networks(experiments: Iterable[Experiment]) -> None:
+    """Apart from the other checks of settings, because timm takes seconds to import."""
+    problems, passed = [], []
+    for experiment in experiments:
+        try:
+            if experiment.architecture not in passed:
+                _check(experiment.architecture)
+                passed.append(experiment.architecture)
+        except RgbxError as error:
+            key = "network.backbone" if "backbone" in experiment.network else "network"
+            problems.append(f"experiments.{experiment.name}.{key}: {error}")
+    if problems:
+        raise SettingsError(problems)
+
+
+def _check(architecture: Architecture) -> None:
+    import torch
+
+    from rgbx.models.backbone import is_resnet
+
+    backbone = architecture.settings.get("backbone")
+    if backbone and is_resnet(backbone):  # known to work, and the trial takes seconds
+        return
+    try:
+        with torch.random.fork_rng([]):
+            _try_out(architecture)
+    except RgbxError:
+        raise
+    except Exception as error:  # timm, the exporter and OpenVINO each raise their own
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+        raise RgbxError(
+            f"{architecture.model.title} with {backbone or 'these settings'} fails when it is "
+            f"trained or exported: {reason}"
+        ) from None
+
+
+def _try_out(architecture: Architecture) -> None:
+    import torch
+
+    from rgbx.bench.workload import Workload
+    from rgbx.inference.loading import BACKENDS, segmenter_for
+
+    workload = Workload.untrained(architecture.name, **architecture.settings)
+    network = workload.network.train()
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1  # so that one pass gives statistics that let the images through
+    network(torch.randn(8, 3, *TRAINING_SIZE), torch.randn(8, 1, *TRAINING_SIZE)).sum().backward()
+    fastest, reference = (
+        segmenter_for(*workload, torch.device("cpu"), backend) for backend in BACKENDS
+    )
+    for size in PREDICTED_SIZES:
+        pair = workload.config.inputs.resample(*workload.scene(size), 1)
+        expected = reference.logits(*pair)
+        if not np.abs(fastest.logits(*pair) - expected).max() <= 0.02 * expected.std():
+            raise ValueError("its ONNX graph does not give PyTorch's logits at every size.")
