@@ -24,7 +24,8 @@ class Normalise(nn.Module):
         A missing reading becomes zero, which is the training mean.
         """
         rgb = (rgb - self.rgb_mean) / self.rgb_std
-        x = ((x - self.x_mean) / self.x_std).nan_to_num()
+        x = (x - self.x_mean) / self.x_std
+        x = torch.where(x == x, x, 0)  # not isnan, which OpenVINO gets wrong in an export
         return rgb.permute(0, 3, 1, 2), x.permute(0, 3, 1, 2)
 
 

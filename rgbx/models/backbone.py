@@ -1,5 +1,6 @@
 """Any timm model with a feature pyramid, cut into four stages that can be run one at a time."""
 
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -37,7 +38,7 @@ class Backbone(nn.Module):
     ) -> None:
         super().__init__()
         self.resnet = is_resnet(name)
-        model = _create_model(name, in_channels, output_stride)
+        model, dilated = _create_model(name, in_channels, output_stride)
         features = _feature_pyramid(model, name)
         if not self.resnet:
             _check_chain(model, list(features.values()), name, in_channels)
@@ -45,6 +46,8 @@ class Backbone(nn.Module):
             load_backbone_weights(model, name, weights_file(name, pretrained), in_channels)
         self.stages = nn.ModuleList(_stages(features))
         self.channels: list[int] = features.feature_info.channels()
+        if not dilated:
+            _replace_stride_by_dilation(self.stages[3], name)
         _round_sizes_up(self.stages)
         if shallow:
             _drop_later_blocks(self.stages)
@@ -78,16 +81,34 @@ def residual_blocks(module: nn.Module) -> list[nn.Module]:
     return [block for child in module.children() for block in residual_blocks(child)]
 
 
-def _create_model(name: str, in_channels: int, output_stride: int) -> Any:
-    dilated: dict[str, Any] = {} if output_stride == 32 else {"output_stride": output_stride}
+def _create_model(name: str, in_channels: int, output_stride: int) -> tuple[Any, bool]:
+    """The model, and whether timm has given it this `output_stride`."""
+    create = partial(timm.create_model, name, num_classes=0, in_chans=in_channels)
+    if output_stride == 32:
+        return create(), True
     try:
-        return timm.create_model(name, num_classes=0, in_chans=in_channels, **dilated)
+        return create(output_stride=output_stride), True
     except (AssertionError, TypeError, ValueError):
-        if not dilated:
-            raise
-        raise BackboneError(
-            name, "it cannot be dilated. Set network.output_stride to 32."
-        ) from None
+        return create(), False
+
+
+def _replace_stride_by_dilation(stage: nn.Module, name: str) -> None:
+    """For MobileNets, whose last stage halves the size in a single convolution."""
+    layers = [layer for layer in stage.modules() if isinstance(layer, nn.Conv2d)]
+    strided = [layer for layer in layers if layer.stride == (2, 2)]
+    if len(strided) != 1 or strided[0].kernel_size[0] % 2 == 0:
+        raise BackboneError(name, "it cannot be dilated. Set network.output_stride to 32.")
+    strided[0].stride = (1, 1)
+    for layer in layers[layers.index(strided[0]) + 1 :]:
+        set_dilation(layer, 2)
+
+
+def set_dilation(layer: nn.Conv2d, dilation: int) -> None:
+    """With the padding that keeps the size. Only odd kernels above 1x1 change."""
+    height, width = layer.kernel_size
+    if height % 2 and width % 2 and height * width > 1:
+        layer.dilation = (dilation, dilation)
+        layer.padding = (dilation * (height // 2), dilation * (width // 2))
 
 
 def _feature_pyramid(model: Any, name: str) -> FeatureListNet:
@@ -159,4 +180,5 @@ def _drop_later_blocks(stages: nn.ModuleList) -> None:
     for module in list(stages.modules()):
         names = [name for name, child in module.named_children() if child in blocks]
         for name in names[1:]:
-            setattr(module, name, nn.Identity())
+            if getattr(getattr(module, name), "has_skip", True):  # the others change the shape
+                setattr(module, name, nn.Identity())

@@ -4,6 +4,8 @@ import threading
 
 import numpy as np
 import openvino
+import openvino.opset13 as op
+from openvino.utils import replace_node
 
 from rgbx.frames.preprocessing import Size
 from rgbx.inference.backends.winograd import use_winograd
@@ -28,6 +30,7 @@ class OpenVinoSegmenter(Segmenter):
         self._float32 = precision == "float32"
         self._core = openvino.Core()
         self._model = self._core.read_model(network)
+        _spell_out_float_tests(self._model)
         self._requests: dict[Size | None, openvino.InferRequest] = {}
         self._lock = threading.Lock()
 
@@ -48,3 +51,15 @@ class OpenVinoSegmenter(Segmenter):
             compiled = self._core.compile_model(model, "CPU", OPTIONS)
             self._requests[size] = compiled.create_infer_request()
         return self._requests[size]
+
+
+
+
+def _spell_out_float_tests(model: openvino.Model) -> None:
+    """0.3.0 exported IsNaN and IsInf, which OpenVINO 2026.5 fuses wrongly without AVX-512."""
+    for node in model.get_ops():
+        if node.get_type_name() == "IsNaN":
+            replace_node(node, op.not_equal(node.input_value(0), node.input_value(0)))
+        elif node.get_type_name() == "IsInf":
+            infinity = op.constant(np.inf, node.get_input_element_type(0))
+            replace_node(node, op.equal(op.abs(node.input_value(0)), infinity))

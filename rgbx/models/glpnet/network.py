@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from rgbx.frames.labels import LabelScheme
-from rgbx.models.backbone import Backbone, residual_blocks
+from rgbx.models.backbone import Backbone, residual_blocks, set_dilation
 from rgbx.models.backbone_weights import Pretrained
 from rgbx.models.glpnet.fusion import GlobalContextFusion, LocalContextFusion
 from rgbx.models.glpnet.loss import AuxiliaryLoss
@@ -134,6 +134,5 @@ def _dilate(stage: nn.Module, multi_grid: Sequence[int]) -> None:
     for index, block in enumerate(residual_blocks(stage)):
         dilation = multi_grid[min(index, len(multi_grid) - 1)]
         for layer in block.modules():
-            if isinstance(layer, nn.Conv2d) and layer.kernel_size in ((3, 3), (5, 5), (7, 7)):
-                layer.dilation = (dilation, dilation)
-                layer.padding = (dilation * (layer.kernel_size[0] // 2),) * 2
+            if isinstance(layer, nn.Conv2d):
+                set_dilation(layer, dilation)

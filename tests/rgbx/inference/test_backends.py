@@ -1,4 +1,5 @@
 import copy
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -160,3 +161,24 @@ def test_telemetry_is_off_before_either_runtime_can_be_imported():
         "assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
     )
     subprocess.run([sys.executable, "-c", script], env={}, check=True)
+
+
+def test_the_second_image_reaches_the_network_on_a_processor_without_avx512(folders):
+    """Both as rgbx writes the graph, in stock OpenVINO, and as 0.3.0 wrote it, in rgbx."""
+    script = """
+import sys, numpy, openvino, rgbx, torch
+from rgbx.inference.onnx_network import network_as_onnx
+reference = rgbx.load(sys.argv[1], "cpu", "torch")
+rgb, x = numpy.zeros((64, 96, 3), "uint8"), numpy.full((64, 96, 1), 5000, "float32")
+x[:9] = numpy.nan
+graph = openvino.Core().read_model(network_as_onnx(reference.config.inputs, reference.network))
+graph.reshape({"working_rgb": [1, 64, 96, 3], "working_x": [1, 64, 96, 1]})
+stock = openvino.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+found = [stock([rgb[None], x[None]])[0][0]]
+torch.where = lambda _, values, __: values.nan_to_num()
+found.append(rgbx.load(sys.argv[1], "cpu").logits(rgb, x))
+for logits in found:
+    numpy.testing.assert_allclose(logits, reference.logits(rgb, x), atol=1e-3)
+"""
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    subprocess.run([sys.executable, "-c", script, folders / "nyuv2"], env=environment, check=True)
