@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: repro test lint install ui pin
+.PHONY: repro test test-quick lint install ui pin
 
 repro: $(INSTALLED)
 	"$(BIN)/dvc" repro
@@ -11,6 +11,10 @@ repro: $(INSTALLED)
 # One thread each, or the two test processes starve each other.
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+
+# The library alone, without Ray, DVC and MLflow.
+test-quick: $(INSTALLED)
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses=2 -m "not slow" tests/rgbx
 
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check

@@ -4,8 +4,8 @@ import statistics
 from functools import partial
 
 from rgbx.base.hardware import choose_device
+from rgbx.base.timing import interleaved
 from rgbx.bench.compare import hardware
-from rgbx.bench.timing import interleaved
 from rgbx.bench.workload import USUAL_SIZE, Workload
 from rgbx.evaluation.cost import cost
 from rgbx.inference.loading import BACKENDS, segmenter_for

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rgbx.base.errors import RgbxError
+from rgbx.base.version import VERSION
 
 if TYPE_CHECKING:
     from rgbx.api.evaluation import evaluate
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from rgbx.models.glpnet.network import GLPNet
     from rgbx.models.lrfnet.network import LRFNet
 
-__version__ = "0.4.0"
+__version__ = VERSION
 __all__ = ["GLPNet", "LRFNet", "RgbxError", "Segmenter", "evaluate", "load", "train"]
 
 # Both runtimes report to their makers unless they find these when they are imported.

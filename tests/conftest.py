@@ -41,7 +41,7 @@ def folders(scene_shards, tmp_path_factory):
 
 def pytest_collection_modifyitems(items):
     """One process builds the demo while the other tests the library. Long files come next."""
-    order = ["cluster", "library", "sweeps", "repro", "tables", "faults"]
+    order = ["cluster", "library", "upgrade", "sweeps", "repro", "tables", "faults"]
 
     def place(item):
         in_pipeline = item.path.is_relative_to(Path(__file__).parent / "pipeline")

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.config.params import PromotionSettings
 from rgbx.base.progress import progress
-from rgbx.bench.timing import median_ms
+from rgbx.base.timing import median_ms
 from rgbx.data.manifest import Manifest
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.deployed import deployed_confusion

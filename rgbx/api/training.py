@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from rgbx.base.atomic import replacing_file
 from rgbx.base.errors import RgbxError
 from rgbx.base.locks import exclusive
@@ -23,6 +25,7 @@ from rgbx.inference.segmenter import Segmenter
 from rgbx.models.folder import CONFIG_FILE, MODEL_FILES, REGISTERED, WEIGHTS_FILE
 
 
+@torch.random.fork_rng([])  # a training's seed does not leak into the caller's random numbers
 def train(
     data: str | os.PathLike[str],
     out: str | os.PathLike[str],

@@ -7,8 +7,8 @@ import torch
 
 from rgbx.base.parallel import processor
 from rgbx.base.tables import as_markdown
+from rgbx.base.timing import interleaved
 from rgbx.bench.runtimes import PLAIN, Runtimes
-from rgbx.bench.timing import interleaved
 from rgbx.bench.workload import Workload
 
 HEADINGS = (

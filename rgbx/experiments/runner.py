@@ -69,8 +69,6 @@ class Runner:
 
     def train(self, step: Step, job: Job) -> History:
         """Write the model of `results.of_training`, going on from a checkpoint if there is one."""
-        import torch
-
         from rgbx.base.hardware import choose_device
         from rgbx.training.checkpoints import FolderStore
         from rgbx.training.loop import Training
@@ -79,7 +77,7 @@ class Runner:
         store = FolderStore(checkpoints / self.checkpoint_key(step))
         start = str(self.starting_weights) if self.starting_weights else False
         job = job.model_copy(update={"pretrained": start, "origin": job.origin | self.origin()})
-        with torch.random.fork_rng([]), training_bar(f"{self.experiment.name} {step.name}") as show:
+        with training_bar(f"{self.experiment.name} {step.name}") as show:
             training = Training(job, self.results.shards, choose_device(job.train.device))
             model = training.run(show, store)
         with replacing(self.results.of_training(step.name).model) as folder:

@@ -22,6 +22,7 @@ WITHOUT_EFFECT = (
     "rgbx.base.plugins",
     "rgbx.base.progress",
     "rgbx.base.schema",
+    "rgbx.base.version",
     "rgbx.experiments.experiment",
     "rgbx.experiments.results",
     "rgbx.experiments.runner",

@@ -4,10 +4,10 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-import rgbx
 from rgbx.base.atomic import replacing
 from rgbx.base.plugins import LAYOUT_GROUP, plugins
 from rgbx.base.schema import Document
+from rgbx.base.version import VERSION
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.accumulator import MetricAccumulator
@@ -78,7 +78,7 @@ def job_for(experiment: Experiment, step: str, measurements: dict[str, Any]) -> 
         "experiment": experiment.name,
         "step": step,
         "recipe": experiment.recipe,
-        "rgbx_version": rgbx.__version__,
+        "rgbx_version": VERSION,
         DATA_SETTINGS_KEY: experiment.data.model_dump_json(include=RECORDED_DATA_SETTINGS),
     }
     return Job(

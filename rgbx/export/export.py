@@ -12,7 +12,7 @@ from rgbx.base.errors import RgbxError
 from rgbx.base.parallel import ordered_map, processor
 from rgbx.base.progress import progress
 from rgbx.base.sampling import spread
-from rgbx.bench.timing import median_ms
+from rgbx.base.timing import median_ms
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.metrics import confusion, score
 from rgbx.export.graph import whole_graph

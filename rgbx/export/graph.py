@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-import rgbx
+from rgbx.base.version import VERSION
 from rgbx.export.nodes import Nodes
 from rgbx.export.preprocessing import write_preprocessing
 from rgbx.inference.exported import MODEL_KEY, PRECISION_KEY
@@ -34,7 +34,7 @@ def whole_graph(config: ModelConfig, network: bytes, precision: str) -> onnx.Mod
     graph.input.append(_described("rgb", np.dtype("uint8"), ["height", "width", 3]))
     graph.input.append(_described("x", np.dtype(sensor.dtype), x_shape))
     graph.output.append(_described("mask", labels.id_type, ["height", "width"]))
-    model.producer_name, model.producer_version = "rgbx", rgbx.__version__
+    model.producer_name, model.producer_version = "rgbx", VERSION
     helper.set_model_props(model, {MODEL_KEY: config.as_json(), PRECISION_KEY: precision})
     return model
 

@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,8 @@ from rgbx.frames.sensor import Sensor
 from rgbx.inference.onnx_network import INPUTS
 
 POOLING = ("ReduceMean", "ReduceMax", "GlobalAveragePool")
+BACKBONE_SCOPE = "/stages."
+"""In the names of a backbone's nodes."""
 FINE_STRIDE = 4
 """Up to this stride, a second image of more than 8 bits stays in float32. Its signal is the small
 differences between neighbours, which 8 bits lose."""
@@ -45,14 +47,16 @@ def quantise(
 
 
 def _robust_nodes(graph: onnx.GraphProto, fine_x: bool) -> list[onnx.NodeProto]:
-    """The convolutions that make features, with what joins them to the next.
+    """The layers that make features, with what joins them to the next.
 
-    Those that make logits, gates and offsets cost little and stay in float32.
+    Those that make logits, gates and offsets cost little and stay in float32. So do the two kinds
+    that lose most in 8 bits: depthwise ones, and early ones before an activation other than ReLU.
     """
     readers = defaultdict(set)
     for node in graph.node:
         for name in node.input:
             readers[name].add(node.op_type)
+    weights = {tensor.name: tensor.dims for tensor in graph.initializer}
     # For each tensor that is a map of an image: its stride, and whether RGB has reached it.
     maps = {INPUTS[0]: (1, True), INPUTS[1]: (1, False)}
     chosen: dict[str, onnx.NodeProto] = {}
@@ -63,14 +67,22 @@ def _robust_nodes(graph: onnx.GraphProto, fine_x: bool) -> list[onnx.NodeProto]:
         strides, has_rgb = zip(*sources, strict=True)
         stride = max(strides) * next((a.ints[0] for a in node.attribute if a.name == "strides"), 1)
         maps |= dict.fromkeys(node.output, (stride, any(has_rgb)))
-        if node.op_type == "Conv":
+        if node.op_type in ("Conv", "MatMul") and node.input[1] in weights:
             fine = fine_x and not any(has_rgb) and stride <= FINE_STRIDE
-            wanted = not fine and readers[node.output[0]] <= {"Relu", "Add"}
+            rectified = node.op_type == "Conv" and readers[node.output[0]] <= {"Relu", "Add"}
+            late = BACKBONE_SCOPE in node.name and stride > FINE_STRIDE
+            depthwise = _is_depthwise(node, weights[node.input[1]])
+            wanted = (rectified or late) and not fine and not depthwise
         else:
             wanted = node.op_type in ("Relu", "MaxPool", "Add") and chosen.keys() >= {*node.input}
         if wanted:
             chosen[node.output[0]] = node
     return list(chosen.values())
+
+
+def _is_depthwise(node: onnx.NodeProto, weight_shape: Sequence[int]) -> bool:
+    grouped = any(attribute.name == "group" and attribute.i > 1 for attribute in node.attribute)
+    return grouped and weight_shape[1] == 1
 
 
 class _Frames(CalibrationDataReader):

@@ -1,4 +1,4 @@
-"""CheckpointSaver: all that a training needs to go on exactly, in one safetensors file each."""
+"""Checkpoints: all that a training needs to go on exactly, in one safetensors file each."""
 
 import json
 import time

@@ -1,4 +1,4 @@
-"""StorageFolder layouts, described as data, and the pairing of their files by name."""
+"""Folder layouts, described as data, and the pairing of their files by name."""
 
 import posixpath
 import re

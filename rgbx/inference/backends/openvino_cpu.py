@@ -53,8 +53,6 @@ class OpenVinoSegmenter(Segmenter):
         return self._requests[size]
 
 
-
-
 def _spell_out_float_tests(model: openvino.Model) -> None:
     """0.3.0 exported IsNaN and IsInf, which OpenVINO 2026.5 fuses wrongly without AVX-512."""
     for node in model.get_ops():

@@ -1,13 +1,16 @@
 import errno
+import queue
 import resource
 import signal
 
 import pytest
 
 from pipeline.cluster.storage import StorageFolder
+from pipeline.cluster.train_job import _Relay
 from pipeline.config.params import read_params
 from pipeline.project.paths import Project
 from pipeline.stages.runner import StageRunner
+from rgbx.base.errors import RgbxError
 from rgbx.experiments.steps import steps_of
 from tests.pipeline.shell import runs, until
 
@@ -106,3 +109,16 @@ def test_storage_that_cannot_be_written_stops_before_the_first_step(unlogged):
     output = unlogged("rgbx stage configure && rgbx stage train demo_glpnet", succeeds=False)
     assert "cannot use cluster.storage" in output
     assert "step" not in output.replace(str(unlogged.folder), "")
+
+
+def test_restarts_count_in_a_row_and_a_users_error_is_not_tried_again():
+    events = queue.Queue()
+    relay, died = _Relay(events, retries=1), {0: RuntimeError("The actor died")}
+    for step in (5, 6):
+        relay.after_report(None, [{"step": step}], None)
+        relay.after_exception(None, died)
+    relay.after_report(None, [{"step": 6}], None)
+    with pytest.raises(RgbxError, match="Gave up after 2 tries in a row"):
+        relay.after_exception(None, died)
+    with pytest.raises(RgbxError, match="mine"):
+        _Relay(events, retries=9).after_exception(None, died | {1: RgbxError("mine")})

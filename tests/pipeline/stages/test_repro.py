@@ -5,6 +5,8 @@ import sys
 
 import numpy as np
 import pytest
+import torch
+from ruamel.yaml import YAML
 
 import rgbx
 from rgbx.data.shards import ShardReader
@@ -235,3 +237,21 @@ def test_changed_raw_data_is_prepared_again_and_lost_data_costs_no_shards(copy, 
     assert "--allow-missing" in copy("dvc repro configure")
     assert stage not in copy.stages(f"{prepare} --allow-missing")
     assert len(ShardReader(copy.folder / "results/own_lrfnet/shards", "train")) == 3
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_the_python_api_gives_the_weights_and_scores_of_dvc_repro(demo, tmp_path, name):
+    results = demo.folder / "results" / name
+    written = YAML(typ="safe").load(demo.folder / "params.yaml")["experiments"][name]
+    dataset, threads = written.pop("data")["dataset"], torch.get_num_threads()
+    torch.set_num_threads(1)  # the demo's cluster.cpus_per_worker
+    try:
+        rgbx.train(results / "scenes", tmp_path, dataset, settings=written)
+    finally:
+        torch.set_num_threads(threads)
+    assert (tmp_path / "model.safetensors").read_bytes() == demo.shell.weights(name)
+    for split, scores in read(results / "metrics.json").items():
+        assert (
+            round(rgbx.evaluate(tmp_path, results / "scenes", split=split).miou, 3)
+            == scores["miou"]
+        )

@@ -23,6 +23,7 @@ from rgbx.inference.backends.winograd import use_winograd
 from rgbx.inference.loading import segmenter_for
 from rgbx.inference.masks import best_classes, confidences
 from rgbx.inference.rewrite import InferenceNetwork
+from rgbx.models.network import FusionNetwork, Heads, conv_block
 from tests.tiny import CPU
 
 sides = st.integers(1, 70)
@@ -182,3 +183,26 @@ for logits in found:
 """
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     subprocess.run([sys.executable, "-c", script, folders / "nyuv2"], env=environment, check=True)
+
+
+def test_a_convolution_that_something_else_reads_keeps_its_batch_norm():
+    class Shared(FusionNetwork):
+        def __init__(self):
+            super().__init__()
+            self.layers = conv_block(4, 2, 3)
+            self.layers[1].running_mean.fill_(1)
+
+        def heads(self, rgb, x):
+            features = self.layers[0](torch.cat([rgb, x], 1))
+            return Heads(features + self.layers[1](features))
+
+    config, network = untrained("lrfnet").config, Shared()
+    pair = config.inputs.resample(*Workload(config, network).scene((20, 24)), 1)
+    found = InferenceNetwork(config.inputs, network)(*(torch.tensor(a)[None] for a in pair))
+    expected = segmenter_for(config, network, CPU, "torch").logits(*pair)
+    np.testing.assert_allclose(found[0].detach(), expected, atol=1e-5)
+
+
+def test_the_earlier_names_of_the_backend_still_work(folders):
+    assert "OpenVINO" in rgbx.load(folders / "mfnet", "cpu", runtime="tuned").backend
+    assert "PyTorch" in rgbx.load(folders / "mfnet", "cpu", runtime="torch").backend

@@ -1,12 +1,23 @@
+import inspect
+import pkgutil
+import re
+from pathlib import Path
+
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import rgbx
 from rgbx.data.settings import DataSettings
+from rgbx.data.shards import ShardReader
+from rgbx.inference.backends.eager import EagerSegmenter
+from rgbx.inference.loading import BACKENDS
 from rgbx.models.catalogue import BUILT_IN, find_model
+from rgbx.models.folder import save_model
 from rgbx.training.losses import Criterion
-from tests.tiny import architecture, measured
+from tests.tiny import CPU, architecture, job, measured, train
 
 pytestmark = pytest.mark.parametrize("model", BUILT_IN)
 
@@ -49,3 +60,35 @@ def test_network_and_loss_compile_as_one_graph(model):
     torch.testing.assert_close(
         torch.compile(loss, backend="eager", fullgraph=True)(*batch), loss(*batch)
     )
+
+
+def test_it_is_stored_loaded_and_deployed_with_the_same_logits(model, scene_shards, tmp_path):
+    config, network, _ = train(job(model, short_side=48), scene_shards["nyuv2"])
+    save_model(tmp_path, config, network)
+    frame = ShardReader(scene_shards["nyuv2"], "test")[0]
+    pair = config.inputs.resample(frame.rgb[:77], frame.x[:77], config.scale)
+    expected = EagerSegmenter(config, network, CPU).logits(*pair)
+    for backend in BACKENDS:
+        np.testing.assert_allclose(
+            rgbx.load(tmp_path, "cpu", backend).logits(*pair), expected, atol=1e-4
+        )
+
+
+def test_its_constructor_takes_its_settings_with_their_defaults(model):
+    declared = find_model(model)
+    keywords = inspect.signature(pkgutil.resolve_name(declared.network)).parameters.values()
+    defaults = {k.name: k.default for k in keywords if k.kind is k.KEYWORD_ONLY}
+    assert defaults == declared.settings().model_dump(exclude={"pretrained"})
+
+
+def test_no_code_outside_its_folder_names_it(model):
+    """But for the catalogue and the top-level names."""
+    root = Path(rgbx.__file__).parents[1]
+    naming = {
+        str(file.relative_to(root))
+        for package in ("rgbx", "pipeline")
+        for file in (root / package).rglob("*.py")
+        if file.parent.name != model
+        and re.search(rf'"{model}"|models[. ](import )?{model}', file.read_text())
+    }
+    assert naming == {"rgbx/__init__.py", "rgbx/models/catalogue.py"}

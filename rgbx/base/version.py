@@ -1,0 +1,3 @@
+"""The release."""
+
+VERSION = "0.4.0"

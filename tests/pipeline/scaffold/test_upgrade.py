@@ -1,0 +1,85 @@
+"""A project that release 0.3.0 has made, under the installed release."""
+
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+import rgbx
+from rgbx.base.digests import file_digest
+from rgbx.data.shards import ShardReader
+from tests.pipeline.shell import CHECKOUT, Shell, runs, stages_in
+
+RELEASE = "e0131fb"
+RESULTS = "results/demo_lrfnet"
+
+
+@pytest.fixture
+def earlier(demo, tmp_path):
+    """A shell that runs 0.3.0."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=CHECKOUT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"needs the repository's commit {RELEASE}")
+    site = shutil.copytree(demo.shell.site / "bin", tmp_path / "site/bin").parent
+    subprocess.run(["tar", "-x", "-C", site], input=archive.stdout, check=True)
+    shell = Shell(tmp_path, site)
+    # Or it would keep no export on a processor without AVX-512. The files are the same.
+    shell.edit(
+        "site/rgbx/inference/cpu.py", "OPTIONS = {", 'OPTIONS = {"SNIPPETS_MODE": "DISABLE",'
+    )
+    shell("rgbx init project --set cluster.cpus_per_worker=1")
+    shell.folder = tmp_path / "project"
+    return shell
+
+
+def digests(folder):
+    return {path: file_digest(path) for path in folder.rglob("*") if path.is_file()}
+
+
+def test_upgrading_keeps_edits_results_checkpoints_and_the_registry(demo, earlier):
+    earlier.edit("params.yaml", "epochs: 8\n", "epochs: 1  # in a hurry\n")
+    earlier.edit("dvc.yaml", "stages:\n", "stages:\n  mine:\n    cmd: echo mine\n")
+    earlier("dvc repro lrfnet_register")
+    earlier.set("selected", "lrfnet=[]")  # its results must be kept all the same
+    earlier.set("experiments.demo_glpnet", "train.checkpoint_seconds=0.2")
+    interrupted = earlier.start("dvc repro glpnet_train")
+    interrupted.wait_for(lambda: list(earlier.folder.glob(".rgbx/storage/trainings/*/*/step-*")))
+    interrupted.kill()
+    shell, folder = Shell(earlier.folder, demo.shell.site), earlier.folder
+    shell.set("selected", "lrfnet=[demo_lrfnet]")
+    written = [(folder / name).read_text() for name in ("params.yaml", "dvc.yaml")]
+    stored = digests(folder / RESULTS) | digests(folder / "mlartifacts")
+
+    assert "Run `rgbx upgrade`" in shell("dvc repro configure", succeeds=False)
+    assert "the results of 9 stages are kept" in shell("rgbx upgrade")
+    assert "kept" not in shell("rgbx upgrade")
+    assert [(folder / name).read_text() for name in ("params.yaml", "dvc.yaml")] == written
+    output = shell("dvc repro lrfnet_register glpnet_train")
+    assert stages_in(output) == ["glpnet_train@demo_glpnet"]
+    assert "Resuming at step" in output
+    assert shell.weights("demo_glpnet") == demo.shell.weights("demo_glpnet")
+    assert [status for _, status, _ in runs(folder)] == ["FINISHED"] * 3
+    assert digests(folder / RESULTS) | digests(folder / "mlartifacts") == stored
+    for name in ("demo_lrfnet", "demo_glpnet"):
+        manifests = (
+            place / "results" / name / "shards/manifest.json" for place in (folder, demo.folder)
+        )
+        assert len(set(map(file_digest, manifests))) == 1  # which hold each shard's digest
+
+    assert "promoted version 1" in shell("rgbx promote demo_lrfnet")
+    frame = ShardReader(folder / RESULTS / "shards", "test")[0]
+    expected = rgbx.load(folder / RESULTS / "model", "cpu", "torch").predict(frame.rgb, frame.x)
+    exported = rgbx.load(folder / RESULTS / "export").predict(frame.rgb, frame.x)
+    assert np.mean(exported == expected) > 0.999
+
+
+def test_a_setting_that_has_changed_since_the_last_run_stays_out_of_date(copy):
+    """Here the earlier release is the installed one with another loss."""
+    site = shutil.copytree(copy.site, copy.folder.parent / "site")
+    shell = Shell(copy.folder, site)
+    shell.edit(site / "rgbx/training/losses.py", "1.02", "1.03")
+    shell.set("experiments.demo_lrfnet", "loss.eta=0.5")
+    shell("rgbx upgrade")
+    assert list(json.loads(shell("dvc status --json"))) == ["lrfnet_retrain@demo_lrfnet"]
