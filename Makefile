@@ -14,7 +14,7 @@ test: $(INSTALLED)
 
 # The library alone, without Ray, DVC and MLflow.
 test-quick: $(INSTALLED)
-	OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses=2 -m "not slow" tests/rgbx
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses=2 --dist=loadfile -m "not slow" tests/rgbx
 
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check

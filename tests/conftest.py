@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from tests.tiny import job, train
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
+gc.set_threshold(100_000)  # each full collection walks all that PyTorch has imported
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
+from tabulate import tabulate
 
 from pipeline.config.assignments import data_assignments
 from pipeline.config.params import read_params
@@ -131,13 +132,10 @@ def _as_text(report: dict[str, Any]) -> str:
 def _balance(class_pixels: dict[str, dict[str, int]]) -> list[str]:
     if not any(any(pixels.values()) for pixels in class_pixels.values()):
         return []
-    classes = list(next(iter(class_pixels.values())))
-    width = max(map(len, [*classes, "% of pixels"]))
-    lines = ["", f"{'% of pixels':<{width}}" + "".join(f"{split:>9}" for split in class_pixels)]
-    for name in classes:
-        shares = (
-            f"{100 * p[name] / sum(p.values()):.3f}" if p[name] else "absent"
-            for p in class_pixels.values()
-        )
-        lines.append(f"{name:<{width}}" + "".join(f"{share:>9}" for share in shares))
-    return [*lines, ""]
+    shares = {
+        split: [f"{100 * n / sum(pixels.values()):.3f}" if n else "absent" for n in pixels.values()]
+        for split, pixels in class_pixels.items()
+    }
+    columns = {"% of pixels": list(next(iter(class_pixels.values()))), **shares}
+    alignment = ["left", *["right"] * len(shares)]
+    return ["", tabulate(columns, "keys", "plain", disable_numparse=True, colalign=alignment), ""]

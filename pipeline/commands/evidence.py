@@ -55,18 +55,21 @@ def _table(options: argparse.Namespace) -> None:
     from pipeline.tables import render
     from pipeline.tables.build import build_table
     from rgbx.experiments.network_check import check_networks
+    from rgbx.models.catalogue import model_names
 
+    known = tables(model_names())
     if not options.table:
-        print("\n".join(f"{name:<17}{table.title}" for name, table in tables().items()))
+        print("\n".join(f"{name:<17}{table.title}" for name, table in known.items()))
         return
-    if options.table not in tables():
-        raise RgbxError(f"There is no table {options.table!r}. {suggest(options.table, tables())}")
-    table, project = tables()[options.table], Project.here()
+    if options.table not in known:
+        raise RgbxError(f"There is no table {options.table!r}. {suggest(options.table, known)}")
+    table, project = known[options.table], Project.here()
     params = read_params(project.params)
-    paper = paper_experiment(table.model, table.dataset)
-    base = params.experiments.get(paper.name, paper)
     if options.experiment:
         base = params.experiment(options.experiment)
+    else:
+        paper = paper_experiment(table.model, table.dataset)
+        base = params.experiments.get(paper.name, paper)
     absent = base.data.path and not project.locate(base.data.path).exists()
     if absent and not options.experiment and not project.results(base.name).shards.exists():
         raise RgbxError(

@@ -17,8 +17,8 @@ from rgbx.evaluation.masks import pair_masks, score_masks
 def run_score(options: argparse.Namespace) -> None:
     data = _data_settings(options)
     pairs = pair_masks(options.predictions, options.labels, options.list)
-    tally = score_masks(pairs, data, options.indices, options.label_indices)
-    scores, table = tally.headline(), tally.by_class(data.label_scheme().classes)
+    metrics = score_masks(pairs, data, options.indices, options.label_indices)
+    scores, table = metrics.headline(), metrics.by_class(data.label_scheme().classes)
     source = {"labels": str(options.labels), "list": options.list and str(options.list)}
     protocol = "one confusion matrix over all frames, at the size of the masks"
     if options.json:

@@ -1,15 +1,15 @@
 """What the papers print, and how an experiment differs from theirs."""
 
 import json
+from collections.abc import Iterable
 from copy import deepcopy
-from functools import cache
 from typing import Any, NamedTuple
 
 from rgbx.data.datasets import DATASETS
 from rgbx.data.manifest import Manifest
 from rgbx.experiments.experiment import Experiment, resolve
 from rgbx.experiments.overrides import merge
-from rgbx.models.catalogue import BUILT_IN
+from rgbx.models.catalogue import BUILT_IN, find_model
 
 NOT_METHOD = {"workers", "device", "precision", "compile", "validations", "seed"}
 """Settings that say how a training is run, and not what it is."""
@@ -30,17 +30,16 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
-@cache
-def tables() -> dict[str, Table]:
+def tables(models: Iterable[str] = BUILT_IN) -> dict[str, Table]:
     found = {}
-    for model_name, model in BUILT_IN.items():
-        for name, table in deepcopy(model.read_yaml("tables.yaml")).items():
+    for model in models:
+        for name, table in deepcopy(find_model(model).read_yaml("tables.yaml")).items():
             base, rows = table.pop("base"), []
             for label, row in table.pop("rows").items():
                 overrides = deepcopy(base) | {"evaluate": {"scales": [1], "flip": False}}
                 merge(overrides, deepcopy(row.pop("set", {})))
                 rows.append(Row(label, overrides, row))
-            found[name] = Table(name, model=model_name, rows=rows, **table)
+            found[name] = Table(name, model=model, rows=rows, **table)
     return found
 
 

@@ -1,16 +1,19 @@
 """WebDataset shards: plain tar files in which the members of one frame share a key.
 
 The images keep the bytes of the user's files. `webdataset` writes and streams the shards. It is
-imported late, since it imports PyTorch. It is given open files and decodes nothing, since it would
-take a path for a URL, corrupt 16-bit images and load pickles.
+given open files and decodes nothing, since it would take a path for a URL, corrupt 16-bit images
+and load pickles.
 """
 
 import json
 import math
+import sys
 import tarfile
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,20 @@ from rgbx.frames.sensor import x_pixels
 SHARD_BYTES = 128 * 2**20
 
 
+@cache
+def _webdataset() -> Any:
+    """It works without PyTorch, which takes longer to import than a small data set to prepare."""
+    if "torch" in sys.modules:
+        return import_module("webdataset")
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    try:
+        return import_module("webdataset")
+    finally:  # so that the program can still import both as they are
+        for name in list(sys.modules):
+            if name.partition(".")[0] in ("torch", "webdataset"):
+                del sys.modules[name]
+
+
 class ShardWriter:
     """Writes one split as SPLIT-000000.tar and onwards. Equal frames give equal bytes."""
 
@@ -34,16 +51,15 @@ class ShardWriter:
         self._folder, self._split = folder, split
         self._shards: list[Shard] = []
         self._open_shard = ExitStack()
+        self._writer = _webdataset().TarWriter
         self._tar: Any = None
         self._frames = 0
 
     def add(self, name: str, members: dict[str, bytes]) -> None:
         """`members` maps suffixes such as `rgb.png` to content."""
-        from webdataset import TarWriter
-
         if self._tar is None:
             file = self._open_shard.enter_context(self._path.open("wb"))
-            writer = TarWriter(file, user="", group="", mode=0o644, encoder=False, mtime=0)
+            writer = self._writer(file, user="", group="", mode=0o644, encoder=False, mtime=0)
             self._tar, self._bytes = self._open_shard.enter_context(writer), 0
         # One member at a time keeps their order. Keys are numbers, since a dot would cut them.
         for suffix, content in {"json": json.dumps({"name": name}).encode(), **members}.items():
@@ -119,11 +135,11 @@ class ShardReader:
         return Frame(name, rgb_pixels(picture), x, decode(content["label"]).pixels)
 
     def _samples(self) -> Iterator[dict[str, bytes]]:
-        from webdataset.tariterators import group_by_keys, tar_file_expander
-
+        tars = _webdataset().tariterators
         for path in self._paths:
             with path.open("rb") as file:
-                yield from group_by_keys(tar_file_expander([{"url": path.name, "stream": file}]))
+                members = tars.tar_file_expander([{"url": path.name, "stream": file}])
+                yield from tars.group_by_keys(members)
 
     def _sample(self, position: int) -> dict[str, bytes]:
         with self._indexing:

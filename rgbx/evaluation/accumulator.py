@@ -1,4 +1,4 @@
-"""What is counted over a split. Tallies of disjoint frames add up to the tally of them all."""
+"""What is counted over a split. The counts of disjoint frames add up to those of them all."""
 
 from collections import Counter
 from collections.abc import Iterable

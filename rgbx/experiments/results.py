@@ -9,49 +9,21 @@ WORK_FOLDER = ".work"
 """Where `rgbx.train` keeps its results, in the model folder that it writes."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Results:
     folder: Path
 
-    @property
-    def scenes(self) -> Path:
-        return self.folder / "scenes"
-
-    @property
-    def shards(self) -> Path:
-        return self.folder / "shards"
-
-    @property
-    def manifest(self) -> Path:
-        return self.shards / "manifest.json"
-
-    @property
-    def model(self) -> Path:
-        return self.folder / "model"
-
-    @property
-    def run(self) -> Path:
-        return self.folder / "run.json"
-
-    @property
-    def metrics(self) -> Path:
-        return self.folder / "metrics.json"
-
-    @property
-    def classes(self) -> Path:
-        return self.folder / "classes.json"
-
-    @property
-    def frames(self) -> Path:
-        return self.folder / "frames.json"
-
-    @property
-    def report(self) -> Path:
-        return self.folder / "report.html"
-
-    @property
-    def export(self) -> Path:
-        return self.folder / "export"
+    def __post_init__(self) -> None:
+        self.scenes = self.folder / "scenes"
+        self.shards = self.folder / "shards"
+        self.manifest = self.shards / "manifest.json"
+        self.model = self.folder / "model"
+        self.run = self.folder / "run.json"
+        self.metrics = self.folder / "metrics.json"
+        self.classes = self.folder / "classes.json"
+        self.frames = self.folder / "frames.json"
+        self.report = self.folder / "report.html"
+        self.export = self.folder / "export"
 
     def of_training(self, step: str) -> "Results":
         """What holds a training's `model` and `run`."""

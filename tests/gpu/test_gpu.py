@@ -27,8 +27,8 @@ def test_a_gpu_trains_as_a_cpu_does(scene_shards, model, precision, compiled):
     )
     assert curves[0]["loss"] == pytest.approx(expected[0]["loss"], rel=0.05)
     assert curves[-1]["loss"] == pytest.approx(expected[-1]["loss"], rel=0.3)
-    tally = evaluate(EagerSegmenter(config, network, GPU), ShardReader(shards, "train"))
-    assert tally.headline()["miou"] > 65
+    metrics = evaluate(EagerSegmenter(config, network, GPU), ShardReader(shards, "train"))
+    assert metrics.headline()["miou"] > 65
 
 
 @pytest.mark.parametrize("optimizer", ["ranger", "sgd"])

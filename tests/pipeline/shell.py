@@ -11,10 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import torch
 
 import pipeline  # noqa: F401  (turns MLflow's telemetry off)
+import rgbx
 from pipeline.config.assignments import parse_assignments
-from pipeline.config.yaml_files import as_yaml, for_editing
+from pipeline.config.yaml_files import as_yaml, for_editing, load_yaml
 from rgbx.experiments.overrides import merge
 
 HERE = Path(__file__).parent
@@ -151,6 +153,18 @@ class Shell:
             self.listened |= {
                 s.laddr.ip for s in sockets if s.pid in family and s.status == psutil.CONN_LISTEN
             }
+
+
+def train_in_python(folder, experiment, out):
+    """A demo's experiment, on the one thread that the demo has. Returns its raw data."""
+    written = load_yaml((folder / "params.yaml").read_text(), folder)["experiments"][experiment]
+    scenes, threads = folder / "results" / experiment / "scenes", torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        rgbx.train(scenes, out, written.pop("data")["dataset"], settings=written)
+    finally:
+        torch.set_num_threads(threads)
+    return scenes
 
 
 def client(place):

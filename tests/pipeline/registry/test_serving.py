@@ -55,10 +55,12 @@ def test_every_form_of_request_gets_the_mask(post, pair):
         *post(instances=[record, record]).json()["predictions"],
         post(inputs=record).json()["predictions"],
     ]
-    assert [np.array_equal(image(answer["mask"]), mask) for answer in answers] == [True] * 5
+    served = image(answers[0]["mask"])
+    assert np.count_nonzero(served != mask) <= 2  # another process may break a tie the other way
+    assert [np.array_equal(image(answer["mask"]), served) for answer in answers] == [True] * 5
     assert image(answers[1]["confidence"]).shape == mask.shape
     arrays = {name: image(content).tolist() for name, content in record.items()}
-    assert post(inputs=arrays).json()["predictions"] == mask.tolist()
+    assert post(inputs=arrays).json()["predictions"] == served.tolist()
 
 
 def test_a_bad_request_gets_a_400_with_its_cause_alone(post, pair):
@@ -90,8 +92,8 @@ def test_predict_finds_a_registered_model(demo, pair, tmp_path, monkeypatch, cap
 def test_exporting_a_registered_model_replaces_its_figures(unlogged, monkeypatch):
     monkeypatch.chdir(unlogged.folder)
     unlogged("rgbx register demo_glpnet")
-    only_exact = ["--set", "export.precisions=[float32]"]
-    assert main(["export", "models:/demo_glpnet/1", "--out", "files", *only_exact]) == 0
+    only_float32 = ["--set", "export.precisions=[float32]"]
+    assert main(["export", "models:/demo_glpnet/1", "--out", "files", *only_float32]) == 0
     outcome = json.loads(Path("files/export.json").read_text())["outcomes"]["float32"]
     tags = client(unlogged.folder).get_model_version("demo_glpnet", "1").tags
     assert tags["export.float32.latency_ms"] == f"{outcome['latency_ms']:.3f}"

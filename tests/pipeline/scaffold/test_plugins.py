@@ -45,6 +45,8 @@ def test_another_packages_model_and_layout_go_from_init_to_the_registry(shell, t
     [requirements] = (shell.folder / "mlartifacts").rglob("requirements.txt")
     assert "rgbx-plainnet==1.0" in requirements.read_text()
 
+    assert "plainnet-widths" in shell("rgbx table")
+
     stamp = shell.folder / ".rgbx/settings/own_plainnet/train.json"
     before = stamp.read_text()
     shell.edit("../plugins/plainnet/network.py", "0.1", "0.2")

@@ -44,7 +44,7 @@ def test_upgrading_keeps_edits_results_checkpoints_and_the_registry(demo, earlie
     earlier("dvc repro lrfnet_register")
     earlier.set("selected", "lrfnet=[]")  # its results must be kept all the same
     earlier.set("experiments.demo_glpnet", "train.checkpoint_seconds=0.2")
-    interrupted = earlier.start("dvc repro glpnet_train")
+    interrupted = earlier.start("exec dvc repro glpnet_train")
     interrupted.wait_for(lambda: list(earlier.folder.glob(".rgbx/storage/trainings/*/*/step-*")))
     interrupted.kill()
     shell, folder = Shell(earlier.folder, demo.shell.site), earlier.folder

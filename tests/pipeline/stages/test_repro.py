@@ -5,13 +5,11 @@ import sys
 
 import numpy as np
 import pytest
-import torch
-from ruamel.yaml import YAML
 
 import rgbx
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.metrics import confusion, score
-from tests.pipeline.shell import LOOPBACK, Shell, client, stages_in
+from tests.pipeline.shell import LOOPBACK, Shell, client, stages_in, train_in_python
 from tests.raw import pixels, save, write_own
 
 DEMOS = ("demo_lrfnet", "demo_glpnet")
@@ -241,17 +239,7 @@ def test_changed_raw_data_is_prepared_again_and_lost_data_costs_no_shards(copy, 
 
 @pytest.mark.parametrize("name", DEMOS)
 def test_the_python_api_gives_the_weights_and_scores_of_dvc_repro(demo, tmp_path, name):
-    results = demo.folder / "results" / name
-    written = YAML(typ="safe").load(demo.folder / "params.yaml")["experiments"][name]
-    dataset, threads = written.pop("data")["dataset"], torch.get_num_threads()
-    torch.set_num_threads(1)  # the demo's cluster.cpus_per_worker
-    try:
-        rgbx.train(results / "scenes", tmp_path, dataset, settings=written)
-    finally:
-        torch.set_num_threads(threads)
+    scenes = train_in_python(demo.folder, name, tmp_path)
     assert (tmp_path / "model.safetensors").read_bytes() == demo.shell.weights(name)
-    for split, scores in read(results / "metrics.json").items():
-        assert (
-            round(rgbx.evaluate(tmp_path, results / "scenes", split=split).miou, 3)
-            == scores["miou"]
-        )
+    for split, scores in read(scenes.with_name("metrics.json")).items():
+        assert round(rgbx.evaluate(tmp_path, scenes, split=split).miou, 3) == scores["miou"]

@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 from ruamel.yaml import YAML
 
+import rgbx
 from pipeline.cli import main
 from pipeline.cluster.storage import StorageFolder
 from pipeline.config.params import parse_params, read_params
@@ -13,7 +14,7 @@ from pipeline.sweeps.journal import Journal, Trial
 from pipeline.sweeps.space import Space
 from pipeline.tracking.record import RunRecord
 from rgbx import RgbxError
-from tests.pipeline.shell import CHECKOUT, LOOPBACK, runs
+from tests.pipeline.shell import CHECKOUT, LOOPBACK, runs, train_in_python
 
 TEMPLATE = (CHECKOUT / "params.yaml").read_text()
 
@@ -133,25 +134,26 @@ def test_a_local_sweep_shares_the_first_step_stops_a_bad_trial_and_is_adopted(
     assert shell.listened <= LOOPBACK
     assert Image.open(folder / "trials.png").width > 500
     monkeypatch.chdir(shell.folder)
-    assert (
-        good["miou"]
-        == json.loads((shell.folder / "results/demo_lrfnet/metrics.json").read_text())["val"][
-            "miou"
-        ]
-    )
+    metrics = json.loads((shell.folder / "results/demo_lrfnet/metrics.json").read_text())
+    assert good["miou"] == metrics["val"]["miou"]
     shell.set("experiments.demo_lrfnet", "loss.eta=5")
     assert main(["sweep", "mine", "--adopt"]) == 0
     assert read_params(shell.folder / "params.yaml").experiments["demo_lrfnet"].loss.eta == 0.1
     assert "to run" not in shell("rgbx sweep mine")
 
 
-def test_trials_that_differ_in_the_first_step_each_train_their_own(unlogged):
-    """Only the mean weights tell the trials apart, so shared ones would give equal losses."""
-    unlogged.set("experiments.demo_lrfnet", "train.epochs=1", "loss.eta=30")
-    unlogged.set("sweeps.mine", "experiment=demo_lrfnet", "trials=2", "first_cut=1")
-    unlogged.set("sweeps.mine.space", "pretrain.seed=[1, 2]")
+def test_trials_that_differ_in_the_first_step_each_train_their_own(unlogged, tmp_path):
+    """The first trial has the experiment's own seed, which no shared first step would have."""
+    changes = ("train.epochs=1", "loss.eta=30", "pretrain.seed=2")
+    unlogged.set("experiments.demo_lrfnet", *changes)
+    unlogged.set("sweeps.mine", "experiment=demo_lrfnet", "trials=1")
+    unlogged.set("sweeps.mine.space", "pretrain.seed=[1, 2, 3]")
     unlogged("rgbx sweep mine")
-    trials = json.loads((unlogged.folder / "sweeps/mine/latest/trials.json").read_text())["trials"]
-    assert [trial["status"] for trial in trials] == ["finished"] * 2
-    first, second = (trial["record"]["history"][0]["loss"] for trial in trials)
-    assert first != second
+    [trial] = json.loads((unlogged.folder / "sweeps/mine/latest/trials.json").read_text())["trials"]
+
+    def miou(seed):
+        unlogged.set("experiments.demo_lrfnet", f"pretrain.seed={seed}")
+        scenes = train_in_python(unlogged.folder, "demo_lrfnet", tmp_path / "model")
+        return round(rgbx.evaluate(tmp_path / "model", scenes).miou, 3)
+
+    assert [trial["miou"] == miou(seed) for seed in (1, 2, 3)] == [False, True, False]

@@ -29,6 +29,7 @@ def raw(tmp_path):
     return write_own(tmp_path / "raw", NAMES, "depth", np.uint16)
 
 
+@pytest.mark.slow
 def test_three_lines_need_neither_ray_nor_dvc_nor_mlflow(raw):
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['ray', 'dvc', 'mlflow', 'pipeline']));"
@@ -41,6 +42,7 @@ def test_three_lines_need_neither_ray_nor_dvc_nor_mlflow(raw):
     )
 
 
+@pytest.mark.slow
 def test_a_second_call_does_only_what_has_changed(raw, tmp_path):
     def steps_taken(**changes):
         steps = record_steps()

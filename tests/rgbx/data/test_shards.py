@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -29,3 +32,15 @@ def test_streaming_and_reading_by_position_give_the_frames_as_they_were(shards, 
         for found in (frame, reader[position]):
             assert found.name == NAMES[position]
             assert_frame(found, *pixels(NAMES[position], np.uint16))
+
+
+@pytest.mark.slow
+def test_shards_need_no_pytorch_and_leave_webdataset_whole(shards):
+    script = (
+        "import pathlib, sys; from rgbx.data.shards import ShardReader;"
+        "assert list(ShardReader(pathlib.Path(sys.argv[1]), 'train'));"
+        "assert 'torch' not in sys.modules;"
+        "import torch, webdataset;"
+        "assert issubclass(webdataset.WebDataset, torch.utils.data.IterableDataset)"
+    )
+    subprocess.run([sys.executable, "-c", script, shards], check=True)

@@ -128,6 +128,7 @@ def test_the_rewrite_leaves_no_batch_norm_and_one_thermal_channel():
 
 
 @pytest.mark.parametrize("dataset", ["mfnet", "nyuv2"])
+@pytest.mark.slow
 def test_what_a_gpu_replays_is_one_graph_and_notices_overflow(folders, dataset):
     workload = Workload.named(str(folders / dataset))
     working = workload.config.inputs.resample(*workload.scene((96, 128)), 1)
@@ -142,6 +143,7 @@ def test_what_a_gpu_replays_is_one_graph_and_notices_overflow(folders, dataset):
     assert np.mean(mask.numpy() == expected) > 0.995
 
 
+@pytest.mark.slow
 def test_every_runtime_of_the_bench_computes_the_same_mask(folders):
     workload = Workload.named(str(folders / "nyuv2"))
     rows = compare(workload, workload.scene((64, 96)), CPU, seconds=0)
@@ -164,6 +166,7 @@ def test_telemetry_is_off_before_either_runtime_can_be_imported():
     subprocess.run([sys.executable, "-c", script], env={}, check=True)
 
 
+@pytest.mark.slow
 def test_the_second_image_reaches_the_network_on_a_processor_without_avx512(folders):
     """Both as rgbx writes the graph, in stock OpenVINO, and as 0.3.0 wrote it, in rgbx."""
     script = """

@@ -137,6 +137,7 @@ def test_a_sunrgbd_model_takes_its_files_and_plain_millimetres(depth):
         np.testing.assert_array_equal(reader.readings(pixels), mm)
 
 
+@pytest.mark.slow
 def test_a_misaligned_radiometric_rig_trains_and_predicts(scene_shards, tmp_path):
     frames = list(ShardReader(scene_shards["mfnet"], "train"))
     for frame in frames:

@@ -97,6 +97,7 @@ def test_a_dilated_mobilenet_computes_the_strided_ones_features_more_densely(tmp
     ("model", "backbone"),
     [("lrfnet", FAMILIES[0]), ("glpnet", FAMILIES[2]), ("lrfnet", FAMILIES[3])],
 )
+@pytest.mark.slow
 def test_other_families_are_trained_and_exported_with_their_own_normalisation(
     scene_shards, tmp_path, model, backbone
 ):

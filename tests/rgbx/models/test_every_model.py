@@ -49,6 +49,7 @@ def test_both_images_reach_the_logits(model):
     assert not torch.equal(network(rgb, x), network(-rgb, x))
 
 
+@pytest.mark.slow
 def test_network_and_loss_compile_as_one_graph(model):
     network = architecture(model).build(5, 1, pretrained=False)
     criterion = criterion_of(model, network)

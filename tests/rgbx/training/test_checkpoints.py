@@ -97,5 +97,6 @@ def resume_among_workers(rank, workers, shards, folder):
     assert same_weights(resumed, network)
 
 
+@pytest.mark.slow
 def test_three_workers_resume_exactly(scene_shards, tmp_path):
     in_processes(resume_among_workers, ("03", "13", "23"), scene_shards["mfnet"], tmp_path)

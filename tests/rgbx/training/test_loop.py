@@ -118,6 +118,7 @@ def train_with_frozen_statistics(rank, workers, shards, folder):
     )
 
 
+@pytest.mark.slow
 def test_two_workers_with_uneven_shares_take_the_steps_of_one(scene_shards, tmp_path):
     in_processes(train_with_frozen_statistics, ("01", "02", "12"), scene_shards["mfnet"], tmp_path)
     for rank in (0, 1):

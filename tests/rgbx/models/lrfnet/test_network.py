@@ -69,6 +69,7 @@ def test_fusion_follows_equations_1_to_4():
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="compiling for a CPU needs g++")
+@pytest.mark.slow
 def test_compiled_fusion_has_finite_gradients_in_half_precision():
     module = LabelGuidedFusion(width=8)
 
