@@ -1,11 +1,14 @@
 """One training on Ray Train, which starts lost workers again from their checkpoint."""
 
+import atexit
 import math
+import os
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 import ray.train
@@ -44,7 +47,7 @@ class _Relay(UserCallback):
     ) -> None:
         if metrics[0]["step"] > self._furthest:
             self._failures, self._furthest = 0, metrics[0]["step"]
-        self._events.put(metrics[0])
+        self._put(metrics[0])
 
     def after_exception(self, run_context: Any, worker_exceptions: dict[int, Exception]) -> None:
         """`FailureConfig` can neither tell a user's error from a lost node, nor count in a row."""
@@ -57,9 +60,20 @@ class _Relay(UserCallback):
         error = next((cause for cause in causes if isinstance(cause, RgbxError)), None)
         if not error and self._failures > self._retries:
             error = RgbxError(f"Gave up after {self._failures} tries in a row. {reason}")
-        self._events.put(error or _Restart(reason))
+        self._put(error or _Restart(reason))
         if error:
             raise error
+
+    def _put(self, event: object) -> None:
+        if ray.is_initialized():
+            _skip_destructors_at_exit()
+        self._events.put(event)
+
+
+@cache
+def _skip_destructors_at_exit() -> None:
+    """One controller in five hangs in those of Ray 2.61, and would keep its memory for ever."""
+    atexit.register(os._exit, 0)
 
 
 def train_on_ray(

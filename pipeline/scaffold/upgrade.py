@@ -30,7 +30,7 @@ def upgrade(project: Project) -> list[str]:
         done.append(f"{STAGES_FILE}: added the stages that it lacked.")
     configure(project)
     run_dvc(project, "repro", "configure")  # so that dvc.lock knows the new stamps
-    return [*done, f"The project is at rgbx {rgbx.__version__}. Commit the files that changed."]
+    return [*done, f"The project is at rgbx {rgbx.__version__}. Commit any files that changed."]
 
 
 def _with_missing_stages(project: Project, models: Iterable[str]) -> str | None:

@@ -39,7 +39,10 @@ def evaluate(
         raise RgbxError(f"{split!r} is not a split. {suggest(split, (*SPLITS, EVERY_FRAME))}")
     if not isinstance(model, Segmenter):
         model = load(model, backend="auto" if export_at(Path(model)) else "torch")
-    given = mapping(mapping(nested(settings or {}), "", ["data"]).get("data"), "data")
+    overrides = nested(settings or {})
+    given = mapping(overrides.pop("data", None), "data")
+    if overrides or "path" in given:
+        raise RgbxError("rgbx.evaluate takes only settings under data, other than its path.")
     path, config = Path(data).expanduser(), model.config
     checked = DatasetCheck(path, _data_settings(config, path, dataset, given), for_training=False)
     _check_fit(checked, config, split)
@@ -90,7 +93,11 @@ def _check_fit(checked: DatasetCheck, config: ModelConfig, split: str) -> None:
         for labels in (config.labels, checked.labels)
     )
     if own != theirs:
-        raise RgbxError(f"{checked.path} has other classes than the model.")
+        value = min(k for k in own.keys() | theirs.keys() if own.get(k) != theirs.get(k))
+        raise RgbxError(
+            f"{checked.path} has other classes than the model: {value} is "
+            f"{theirs.get(value, 'unused')} there, and {own.get(value, 'unused')} in the model."
+        )
     if checked.problems:
         raise DataError(checked.problems)
     if split not in (*checked.splits, EVERY_FRAME):

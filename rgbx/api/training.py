@@ -9,8 +9,10 @@ from typing import Any
 import torch
 
 from rgbx.base.atomic import replacing_file
+from rgbx.base.digests import file_digest
 from rgbx.base.errors import RgbxError
 from rgbx.base.locks import exclusive
+from rgbx.base.validation import mapping
 from rgbx.experiments.defaults import data_section, experiment_name, model_for
 from rgbx.experiments.experiment import resolve
 from rgbx.experiments.network_check import check_networks
@@ -23,6 +25,9 @@ from rgbx.experiments.steps import steps_after_prepare, steps_of
 from rgbx.inference.loading import load
 from rgbx.inference.segmenter import Segmenter
 from rgbx.models.folder import CONFIG_FILE, MODEL_FILES, REGISTERED, WEIGHTS_FILE
+
+WRITTEN_FILE = "written.txt"
+"""The digests of the weights that were written to `out`. No others are replaced."""
 
 
 @torch.random.fork_rng([])  # a training's seed does not leak into the caller's random numbers
@@ -41,16 +46,20 @@ def train(
     """
     out, overrides = Path(out).expanduser(), nested(settings or {})
     _check_replaceable(out)
+    if "path" in mapping(overrides.get("data"), "data"):
+        raise RgbxError("The data's path is the first argument. Leave data.path out of settings.")
     section = data_section(Path(data).expanduser(), dataset, overrides.pop("data", None))
     model = overrides.pop("model", model) or model_for(section)
     written = {"data": section, "model": model, "recipe": recipe}
     experiment = resolve(experiment_name(section, model), written, overrides)
     runner = Runner(experiment, Results(out / WORK_FOLDER))
-    _check_local(runner, out)
     check_networks([experiment])
+    _check_local(runner, out)
     with exclusive(runner.results.folder / "lock", f"Another training is writing to {out}."):
         steps_of(experiment)["prepare"].run(runner)
         results = run_outdated(runner, steps_after_prepare(experiment, "train"))
+        with (results.folder / WRITTEN_FILE).open("a") as written:
+            print(file_digest(results.model / WEIGHTS_FILE), file=written)
         # The description goes first and comes last, so that it never stands beside other weights.
         (out / CONFIG_FILE).unlink(missing_ok=True)
         for name in (WEIGHTS_FILE, CONFIG_FILE):
@@ -62,8 +71,11 @@ def train(
 def _check_replaceable(out: Path) -> None:
     if out.is_file():
         raise RgbxError(f"{out} is a file. Give a folder for out.")
-    taken = [name for name in MODEL_FILES if (out / name).exists()]
-    if taken and not (out / WORK_FOLDER).is_dir():
+    if any(out.glob("*.onnx")) and not (out / WORK_FOLDER).is_dir():
+        raise RgbxError(f"{out} holds the export of another model. Give another out.")
+    weights, written = out / WEIGHTS_FILE, out / WORK_FOLDER / WRITTEN_FILE
+    ours = weights.is_file() and written.is_file() and file_digest(weights) in written.read_text()
+    if not ours and any((out / name).exists() for name in MODEL_FILES):
         raise RgbxError(f"{out} holds a model that this training would replace. Give another out.")
 
 

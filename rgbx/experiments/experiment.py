@@ -76,6 +76,8 @@ def resolve(name: str, *given: object) -> Experiment:
     model_name = _choice(written.get("model"), model_names(), f"{where}.model")
     model = find_model(model_name)
     recipes, schemas = model.read_yaml("recipes.yaml"), _schemas(model)
+    if not recipes:
+        raise SettingsError([f"{where}.model: the package of {model.network} lacks recipes.yaml."])
     recipe_name = _choice(written.get("recipe", DEFAULT_RECIPE), recipes, f"{where}.recipe")
     problems = _misplaced(written, schemas, where)
     overrides = [

@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from rgbx.base.errors import RgbxError
+
 
 def merge(settings: dict[str, Any], overrides: dict[str, Any]) -> None:
     for key, value in overrides.items():
@@ -15,6 +17,8 @@ def merge(settings: dict[str, Any], overrides: dict[str, Any]) -> None:
 
 def nested(values: Mapping[str, Any]) -> dict[str, Any]:
     """`{"train.epochs": 1}` becomes `{"train": {"epochs": 1}}`, and paths become text."""
+    if not isinstance(values, Mapping):
+        raise RgbxError('Give settings as a dictionary, such as {"train.epochs": 1}.')
     sections: dict[str, Any] = {}
     for key, value in values.items():
         section, dot, name = str(key).partition(".")

@@ -131,5 +131,5 @@ def _undeclared(what: str, found: np.ndarray, setting: str) -> RgbxError:
     more = f" and {len(found) - 12} more" if len(found) > 12 else ""
     return RgbxError(
         f"holds undeclared label {what}: {listed}{more}. "
-        f"Declare them in data.{setting} or data.ignore, or correct the file."
+        f"Put them in data.ignore, or for a new training in data.{setting}, or correct the file."
     )

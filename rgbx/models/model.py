@@ -58,12 +58,12 @@ class Model:
 
     def read_yaml(self, name: str) -> dict[str, Any]:
         """A file of the model's package. One that is absent is empty."""
-        return _read_yaml(self.network.partition(":")[0].rpartition(".")[0], name)
+        file = files(self.network.partition(":")[0].rpartition(".")[0]) / name
+        return _parsed(file.read_bytes()) if file.is_file() else {}
 
 
 @cache
-def _read_yaml(package: str, name: str) -> dict[str, Any]:
+def _parsed(content: bytes) -> dict[str, Any]:
     from ruamel.yaml import YAML  # a stored model is used without it
 
-    file = files(package) / name
-    return YAML(typ="safe").load(file.read_bytes()) if file.is_file() else {}
+    return YAML(typ="safe").load(content)

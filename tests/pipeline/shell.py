@@ -125,6 +125,7 @@ class Shell:
                 started.process.wait(1)
         assert (started.process.returncode == 0) == succeeds, started.output
         assert "Traceback" not in started.output, started.output
+        until(lambda: not started.family(), 20)
         return started.output
 
     def set(self, section, *assignments):

@@ -98,7 +98,8 @@ def test_evaluate_takes_a_lone_test_split_and_other_units(folders, scene_shards,
     for keywords, message in (
         ({}, "no val split. Give one of: test, all"),
         ({"split": "tset"}, "Did you mean 'test'"),
-        ({"dataset": "sunrgbd"}, "other classes"),
+        ({"dataset": "sunrgbd"}, "other classes than the model: 38 is unused there"),
+        ({"settings": {"train.epochs": 1}}, "only settings under data"),
     ):
         with pytest.raises(rgbx.RgbxError, match=message):
             rgbx.evaluate(model, tmp_path, **keywords)
@@ -109,6 +110,10 @@ def test_evaluate_takes_a_lone_test_split_and_other_units(folders, scene_shards,
     [
         ({"data": "absent"}, "does not exist"),
         ({"out": "foreign"}, "holds a model that this training would replace"),
+        ({"out": "exported"}, "holds the export of another model"),
+        ({"settings": ["train.epochs=1"]}, "as a dictionary"),
+        ({"settings": {"data.path": "other"}}, "the first argument"),
+        ({"settings": {"network.backbone": "resnet18.tv_in1"}}, "Did you mean 'resnet18.tv_in1k'"),
         ({"model": "glpnett"}, "Did you mean 'glpnet'"),
         ({"recipe": "fast"}, "Choices: paper, quick, tuned"),
         ({"settings": {"train.epoch": 1}}, "Did you mean 'epochs'"),
@@ -119,7 +124,9 @@ def test_evaluate_takes_a_lone_test_split_and_other_units(folders, scene_shards,
 )
 def test_bad_input_is_refused_before_anything_is_written(raw, monkeypatch, keywords, message):
     monkeypatch.chdir(raw.parent)
-    Path("foreign").mkdir()
+    Path("foreign/.work").mkdir(parents=True)  # as an interrupted training leaves it
+    Path("exported").mkdir()
+    Path("exported/model.onnx").write_text("mine")
     Path("foreign/model.safetensors").write_text("mine")
     before = set(Path().rglob("*"))
     with pytest.raises(rgbx.RgbxError, match=message):

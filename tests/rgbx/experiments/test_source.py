@@ -77,6 +77,7 @@ def test_comments_docstrings_layout_and_new_functions_outdate_nothing(tmp_path, 
         ("pipeline/scaffold/init.py", "= 96", "= 97", set()),
     ],
 )
+@pytest.mark.slow
 def test_an_edit_outdates_the_steps_that_it_can_change(tmp_path, outdated, file, old, new, steps):
     text = (tmp_path / file).read_text()
     assert old in text

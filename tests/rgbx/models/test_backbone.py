@@ -133,6 +133,7 @@ def test_resnets_keep_the_training_splits_normalisation(folders, scene_shards):
         ("lrfnet", "mobilevit_xxs", "fails when it is trained or exported"),
     ],
 )
+@pytest.mark.slow
 def test_a_backbone_that_cannot_serve_is_refused_with_the_reason(model, backbone, reason):
     written = {"data": {"path": "."}, "model": model, "network": {"backbone": backbone, "width": 8}}
     with pytest.raises(rgbx.RgbxError, match=rf"network.backbone: .*{reason}"):

@@ -29,6 +29,7 @@ def untimed(curves):
         ("glpnet", "sgd", "float32"),
     ],
 )
+@pytest.mark.slow
 def test_resuming_anywhere_gives_the_same_weights_and_curves(
     scene_shards, model, optimizer, precision
 ):
