@@ -18,6 +18,7 @@ from pipeline.stages.runner import StageRunner
 from pipeline.tracking.record import RunRecord
 from rgbx.base.hardware import choose_device
 from rgbx.bench.compare import hardware
+from rgbx.experiments.experiment import Experiment
 from rgbx.experiments.results import read_json
 from rgbx.experiments.steps import job_for
 from rgbx.models.model import Measurement
@@ -25,10 +26,6 @@ from rgbx.training.job import Job
 from rgbx.training.loop import Training
 
 LIBRARY_SECONDS = 25
-STAGES = {
-    "lrfnet": ("lrfnet_mean_weights", "lrfnet_retrain"),
-    "glpnet": ("glpnet_prepare", "glpnet_train"),
-}
 
 
 def epoch_seconds(job: Job, shards: Path) -> float:
@@ -41,9 +38,9 @@ def epoch_seconds(job: Job, shards: Path) -> float:
     return (time.monotonic() - started) / epochs
 
 
-def repro(stage: str, experiment: str) -> float:
-    started = time.monotonic()
-    subprocess.run(["dvc", "repro", f"{stage}@{experiment}"], check=True, capture_output=True)
+def repro(stage: str, experiment: Experiment) -> float:
+    started, target = time.monotonic(), f"{experiment.model}_{stage}@{experiment.name}"
+    subprocess.run(["dvc", "repro", target], check=True, capture_output=True)
     return time.monotonic() - started
 
 
@@ -55,9 +52,11 @@ def main() -> None:
     experiment, results = runner.experiment, runner.results
     if results.run.exists():
         parser.error(f"{name} is trained already")
-    earlier, timed = STAGES[experiment.model]
+    model = experiment.architecture.model
+    earlier = model.steps[-1].name if model.steps else "prepare"
+    timed = "retrain" if model.extra_trainings else "train"
     print(hardware(choose_device("auto")))
-    print(f"The earlier stages took {repro(earlier, name):.0f} s.")
+    print(f"The earlier stages took {repro(earlier, experiment):.0f} s.")
     steps = (step.name for step in experiment.model_steps if isinstance(step, Measurement))
     job = job_for(experiment, "train", {s: read_json(results.measurement(s)) for s in steps})
     job = job.model_copy(update={"pretrained": str(runner.starting_weights or "") or False})
@@ -66,7 +65,7 @@ def main() -> None:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             return process.submit(epoch_seconds, job, results.shards).result()
 
-    before, seconds, after = library(), repro(timed, name), library()
+    before, seconds, after = library(), repro(timed, experiment), library()
     epochs = len(RunRecord.read(results.run).history)
     print(f"An epoch of the library takes {before:.3f} s before, and {after:.3f} s after.")
     print(f"dvc repro took {seconds:.0f} s, or {seconds / epochs:.3f} s an epoch.")

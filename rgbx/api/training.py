@@ -58,8 +58,8 @@ def train(
     with exclusive(runner.results.folder / "lock", f"Another training is writing to {out}."):
         steps_of(experiment)["prepare"].run(runner)
         results = run_outdated(runner, steps_after_prepare(experiment, "train"))
-        with (results.folder / WRITTEN_FILE).open("a") as written:
-            print(file_digest(results.model / WEIGHTS_FILE), file=written)
+        with (results.folder / WRITTEN_FILE).open("a") as digests:
+            print(file_digest(results.model / WEIGHTS_FILE), file=digests)
         # The description goes first and comes last, so that it never stands beside other weights.
         (out / CONFIG_FILE).unlink(missing_ok=True)
         for name in (WEIGHTS_FILE, CONFIG_FILE):
