@@ -1,12 +1,11 @@
 import errno
-import queue
 import resource
 import signal
 
 import pytest
 
 from pipeline.cluster.storage import StorageFolder
-from pipeline.cluster.train_job import _Relay
+from pipeline.cluster.trainer import _Relay
 from pipeline.config.params import read_params
 from pipeline.project.paths import Project
 from pipeline.stages.runner import StageRunner
@@ -43,6 +42,7 @@ def test_kills_of_every_kind_cost_neither_a_bit_nor_a_run(demo, unlogged):
     wait_for_a_new_checkpoint(repro, shell)
     repro.ctrl_c()
     until(lambda: not repro.family(), 10)
+    assert "Interrupted." in repro.output
     assert "Traceback" not in repro.output
     assert [status for _, status, _ in runs(shell.folder)] == ["KILLED"]
 
@@ -51,6 +51,7 @@ def test_kills_of_every_kind_cost_neither_a_bit_nor_a_run(demo, unlogged):
     repro.process.kill()  # DVC alone: its stage must follow it
     repro.process.wait()
     until(lambda: not repro.family(), 20)
+    assert repro.output.endswith("Interrupted.\n")
 
     shell.folder = shell.folder.rename(shell.folder.with_name("moved"))
     assert "Resuming at step" in shell(TRAIN)
@@ -112,8 +113,8 @@ def test_storage_that_cannot_be_written_stops_before_the_first_step(unlogged):
 
 
 def test_restarts_count_in_a_row_and_a_users_error_is_not_tried_again():
-    events = queue.Queue()
-    relay, died = _Relay(events, retries=1), {0: RuntimeError("The actor died")}
+    events = []
+    relay, died = _Relay(events.append, retries=1), {0: RuntimeError("The actor died")}
     for step in (5, 6):
         relay.after_report(None, [{"step": step}], None)
         relay.after_exception(None, died)
@@ -121,4 +122,4 @@ def test_restarts_count_in_a_row_and_a_users_error_is_not_tried_again():
     with pytest.raises(RgbxError, match="Gave up after 2 tries in a row"):
         relay.after_exception(None, died)
     with pytest.raises(RgbxError, match="mine"):
-        _Relay(events, retries=9).after_exception(None, died | {1: RgbxError("mine")})
+        _Relay(events.append, retries=9).after_exception(None, died | {1: RgbxError("mine")})
