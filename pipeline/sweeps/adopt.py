@@ -23,7 +23,7 @@ def adopt(project: Project, name: str) -> tuple[str, dict[str, Any]]:
     experiment = parse_params_text(before).experiment(journal.experiment)
     document = for_editing(before)
     experiments = document["experiments"]
-    # Copies, since a YAML anchor may share a section with other experiments.
+    # Copies, since a YAML alias or merge key may share a section with other experiments.
     written = experiments[journal.experiment] = _unshared(experiments[journal.experiment])
     overrides = nested(winner.values)
     if "samples" in overrides.get("train", {}):
@@ -42,5 +42,8 @@ def adopt(project: Project, name: str) -> tuple[str, dict[str, Any]]:
 
 
 def _unshared(section: Any) -> Any:
-    anchor = getattr(section, "anchor", None)
-    return dict(section) if anchor and anchor.value else section
+    if section is None:
+        return None
+    copy = section.copy()
+    copy.yaml_set_anchor(None)
+    return copy

@@ -83,11 +83,22 @@ def test_the_shipped_spaces_fit_their_experiments():
         assert len(Space(sweep, params.experiments[sweep.experiment]).probes) >= 4
 
 
-def test_adopting_changes_one_experiment_even_where_yaml_shares_its_settings(tmp_path):
-    train = "train: {epochs: 8, batch_size: 8, learning_rate: 0.005, backbone_rate_factor: 1}"
-    text = TEMPLATE.replace(train, train.replace("train: ", "train: &both "), 1).replace(
-        train, "train: *both"
-    )
+OWN = "{data: {dataset: mfnet, scenes: 96}, model: lrfnet, recipe: quick, train: %s}"
+
+
+@pytest.mark.parametrize(
+    "experiments",
+    [
+        [f"demo_lrfnet: {OWN % '&both {epochs: 8}'}", f"other: {OWN % '*both'}"],
+        [f"other: {OWN % '&id001 {epochs: 8}'}", f"demo_lrfnet: {OWN % '*id001'}"],
+        [f"other: &both {OWN % '{epochs: 8}'}", "demo_lrfnet: {<<: *both}"],
+        [f"demo_lrfnet: &both {OWN % '{epochs: 8}'}", "other: {<<: *both}"],
+        [f"other: &both {OWN % '{epochs: 8}'}", "demo_lrfnet: *both"],
+        [f"other: {OWN % '{}'}", f"demo_lrfnet: {OWN % 'null'}"],
+    ],
+)
+def test_adopting_changes_one_experiment_even_where_yaml_shares_its_settings(tmp_path, experiments):
+    text = "selected: {}\nexperiments:\n" + "".join(f"  {e}  # mine\n" for e in experiments)
     (tmp_path / "params.yaml").write_text(text, newline="\r\n")
     before = read_params(tmp_path / "params.yaml")
     record = RunRecord(key="0" * 32, name="", started_ms=0, settings={}, tags={})
@@ -108,8 +119,8 @@ def test_adopting_changes_one_experiment_even_where_yaml_shares_its_settings(tmp
         {"train": {"samples": 30}, "loss": {"eta": 2}}
     )
     assert after.experiments["demo_lrfnet"].as_written() == winner.as_written()
-    assert after.experiments["demo_glpnet"] == before.experiments["demo_glpnet"]
-    assert b"They download nothing.\r\n" in (tmp_path / "params.yaml").read_bytes()
+    assert after.experiments["other"] == before.experiments["other"]
+    assert b"# mine\r\n" in (tmp_path / "params.yaml").read_bytes()
 
 
 def test_a_local_sweep_shares_the_first_step_stops_a_bad_trial_and_is_adopted(
