@@ -14,6 +14,7 @@ from pathlib import Path
 
 from pipeline.config.params import read_params
 from pipeline.project.paths import Project
+from pipeline.scaffold.dvc_yaml import last_training_stage
 from pipeline.stages.runner import StageRunner
 from pipeline.tracking.record import RunRecord
 from rgbx.base.hardware import choose_device
@@ -54,7 +55,7 @@ def main() -> None:
         parser.error(f"{name} is trained already")
     model = experiment.architecture.model
     earlier = model.steps[-1].name if model.steps else "prepare"
-    timed = "retrain" if model.extra_trainings else "train"
+    timed = last_training_stage(model)
     print(hardware(choose_device("auto")))
     print(f"The earlier stages took {repro(earlier, experiment):.0f} s.")
     steps = (step.name for step in experiment.model_steps if isinstance(step, Measurement))

@@ -42,7 +42,7 @@ class _Run:
             ray.get(actor.add_event.remote(event))
 
         try:
-            from pipeline.cluster.trainer import torch_trainer  # the driver does without PyTorch
+            from pipeline.cluster.trainer import torch_trainer  # it imports PyTorch, slowly
 
             torch_trainer(remote, resources, settings, scratch, send).fit()
             self._events.put(None)
