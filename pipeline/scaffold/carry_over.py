@@ -22,6 +22,7 @@ from pipeline.stages.steps import stage_steps
 from pipeline.tracking.record import RunRecord
 from rgbx.base.digests import digest, file_digest
 from rgbx.base.errors import RgbxError
+from rgbx.experiments.experiment import Experiment
 from rgbx.experiments.pretrained import weights_digest
 from rgbx.experiments.results import as_json, read_json
 from rgbx.experiments.step import Step, fingerprint
@@ -31,6 +32,7 @@ LOCK_FILE = "dvc.lock"
 STAMP = re.compile(r"\.rgbx/settings/(?P<experiment>[^/]+)/(?P<step>[^/]+)\.json")
 EARLIER_LOSS = {"eta": 0.1, "auxiliary_weight": 0.2}
 """Up to 0.3.0 every model's loss had both, and the other model's stayed at its default."""
+NEW_SETTING = "fusion_rate_factor"
 
 
 def run_dvc(project: Project, *arguments: str) -> str:
@@ -70,7 +72,7 @@ def carry_over_stages(project: Project, params: Params) -> Iterator[str]:
             earlier = _locked_content(project, cache, dependency)
             if earlier is None:
                 lost.append(stage)
-            elif _same_settings(step, json.loads(earlier)["settings"]):
+            elif same_settings(experiment, step, json.loads(earlier)["settings"]):
                 dependency.update(md5=_md5(stamp), size=len(stamp))
                 kept += 1
     if lost and (project.root / "results").exists() and not project.settings.exists():
@@ -99,9 +101,10 @@ def _new_key(runner: StageRunner, step: Step, record: RunRecord) -> str | None:
         return None
     found = (item for path in measurements for item in read_json(path).items())
     rows = [row for key, row in found if isinstance(row, list) and key != "classes"]
+    settings = _without_new_setting(runner.experiment, step)
     earlier_key = digest(
         runner.experiment.architecture.model_dump(),
-        [step.settings["train"], EARLIER_LOSS | step.settings["loss"], rows or None],
+        [settings["train"], EARLIER_LOSS | settings["loss"], rows or None],
         [file_digest(manifest), weights_digest(runner.starting_weights)],
         [record.tags["training_code"], version("torch"), version("timm")],
     )
@@ -117,12 +120,22 @@ def _locked_content(project: Project, cache: Path, dependency: Any) -> bytes | N
     return None
 
 
-def _same_settings(step: Step, earlier: dict[str, Any]) -> bool:
+def same_settings(experiment: Experiment, step: Step, earlier: dict[str, Any]) -> bool:
     def comparable(settings: dict[str, Any]) -> dict[str, Any]:
         loss = {"loss": EARLIER_LOSS | settings.get("loss", {})}
         return {key: value for key, value in settings.items() if key != "template"} | loss
 
-    return comparable(step.settings) == comparable(earlier)
+    today = (step.settings, _without_new_setting(experiment, step))
+    return comparable(earlier) in map(comparable, today)
+
+
+def _without_new_setting(experiment: Experiment, step: Step) -> dict[str, Any]:
+    """0.3.0 trained as if it were 1. A recipe's value counts as code, and a user's as a change."""
+    written = (layer.get(key) or {} for layer in experiment.layers for key in ("train", step.name))
+    if not step.trains or any(section.get(NEW_SETTING, 1) != 1 for section in written):
+        return step.settings
+    train = {key: value for key, value in step.settings["train"].items() if key != NEW_SETTING}
+    return step.settings | {"train": train}
 
 
 def _md5(content: bytes) -> str:

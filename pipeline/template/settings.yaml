@@ -26,7 +26,13 @@ experiments:
     model: glpnet
     recipe: quick
     network: {backbone: test_resnet, pretrained: false, width: 32}
-    train: {epochs: 8, batch_size: 8, learning_rate: 0.005, backbone_rate_factor: 1, sensor_drop: 0}
+    train:
+      epochs: 8
+      batch_size: 8
+      learning_rate: 0.005
+      backbone_rate_factor: 1
+      fusion_rate_factor: 1
+      sensor_drop: 0
 
   # The papers' experiments. Put the download at `path`, and add the name to `selected`.
   paper_mfnet:

@@ -30,6 +30,10 @@ class ModelLoss(nn.Module):
         return cross_entropy(heads.logits)
 
 
+class FusionModule(nn.Module):
+    """Joins the two streams. It learns at `train.fusion_rate_factor` of the rate."""
+
+
 class FusionNetwork(nn.Module):
     """Takes normalised RGB (N, 3, H, W) and a normalised second image (N, 1, H, W).
 

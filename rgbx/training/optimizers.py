@@ -1,27 +1,22 @@
 """Optimisers and learning-rate schedules."""
 
 import math
+from itertools import groupby
+from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from rgbx.models.backbone import Backbone
+from rgbx.models.network import FusionModule
 from rgbx.training.settings import TrainSettings
 
 SGD_MOMENTUM = 0.9
 
 
 def build_optimizer(network: nn.Module, settings: TrainSettings) -> torch.optim.Optimizer:
-    backbones = [module for module in network.modules() if isinstance(module, Backbone)]
-    in_backbone = {parameter for backbone in backbones for parameter in backbone.parameters()}
+    groups = _parameter_groups(network, settings)
     rate, decay = settings.learning_rate, settings.weight_decay
-    groups = [
-        {"params": [p for p in network.parameters() if p not in in_backbone], "share": 1.0},
-        {
-            "params": [p for p in network.parameters() if p in in_backbone],
-            "share": settings.backbone_rate_factor,
-        },
-    ]
     if settings.optimizer == "adamw":
         return torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)
     if settings.optimizer == "sgd":
@@ -40,6 +35,37 @@ def build_optimizer(network: nn.Module, settings: TrainSettings) -> torch.optim.
         # As the original does. Without it this library's first five steps go uphill.
         degenerated_to_sgd=True,
     )
+
+
+def _parameter_groups(network: nn.Module, settings: TrainSettings) -> list[dict[str, Any]]:
+    """Checkpoints number the parameters in this order: the backbones' last, whatever the shares."""
+
+    def within(kind: type[nn.Module]) -> set[nn.Parameter]:
+        modules = (module for module in network.modules() if isinstance(module, kind))
+        return {parameter for module in modules for parameter in module.parameters()}
+
+    in_backbone = within(Backbone)
+    shares = dict.fromkeys(within(FusionModule), settings.fusion_rate_factor)
+    shares |= dict.fromkeys(in_backbone, settings.backbone_rate_factor)
+    ordered = sorted(network.parameters(), key=lambda parameter: parameter in in_backbone)
+    runs = groupby(ordered, key=lambda parameter: shares.get(parameter, 1.0))
+    return [{"params": list(parameters), "share": share} for share, parameters in runs]
+
+
+def restore_optimizer(optimizer: torch.optim.Optimizer, saved: dict[str, Any]) -> None:
+    """The groups and their shares stay, since an earlier release may have saved others."""
+    saved_group = {number: group for group in saved["param_groups"] for number in group["params"]}
+    groups = [
+        saved_group[own["params"][0]] | {"params": own["params"], "share": own["share"]}
+        for own in optimizer.state_dict()["param_groups"]
+    ]
+    numbered = {int(number): values for number, values in saved["state"].items()}
+    optimizer.load_state_dict({"state": numbered, "param_groups": groups})
+    # Fused optimisers take a parameter's memory layout for that of its moments.
+    for parameter, values in optimizer.state.items():
+        for name, value in values.items():
+            if isinstance(value, Tensor) and value.shape == parameter.shape:
+                values[name] = torch.empty_like(parameter).copy_(value)
 
 
 def learning_rate(settings: TrainSettings, step: int, steps: int) -> float:

@@ -25,6 +25,8 @@ class TrainSettings(Schema):
     learning_rate: float = Field(3e-4, gt=0, le=10)
     backbone_rate_factor: float = Field(1, ge=0)
     """The backbones' share of the learning rate."""
+    fusion_rate_factor: float = Field(1, ge=0)
+    """That of the fusion modules: LFM, L-CFM and G-CFM."""
     weight_decay: float = Field(5e-4, ge=0)
     schedule: Literal["cosine", "poly"] = "cosine"
     poly_power: float = Field(0.9, gt=0)

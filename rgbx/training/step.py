@@ -12,7 +12,7 @@ from rgbx.base.hardware import choose_precision, mixed_precision
 from rgbx.models.network import FusionNetwork
 from rgbx.training.losses import Criterion
 from rgbx.training.memory import reuse_freed_memory
-from rgbx.training.optimizers import build_optimizer, set_learning_rate
+from rgbx.training.optimizers import build_optimizer, restore_optimizer, set_learning_rate
 from rgbx.training.settings import TrainSettings
 
 
@@ -71,14 +71,7 @@ class OptimizerStep:
         return {"optimizer": self._optimizer.state_dict(), "scaler": self._scaler.state_dict()}
 
     def restore(self, state: dict[str, Any]) -> None:
-        saved = state["optimizer"]
-        numbered = {int(number): values for number, values in saved["state"].items()}
-        self._optimizer.load_state_dict(saved | {"state": numbered})
-        # Fused optimisers take a parameter's memory layout for that of its moments.
-        for parameter, values in self._optimizer.state.items():
-            for name, value in values.items():
-                if isinstance(value, Tensor) and value.shape == parameter.shape:
-                    values[name] = torch.empty_like(parameter).copy_(value)
+        restore_optimizer(self._optimizer, state["optimizer"])
         self._scaler.load_state_dict(state["scaler"])
 
     def __call__(self, rgb: Tensor, x: Tensor, label: Tensor, rate: float) -> Tensor:

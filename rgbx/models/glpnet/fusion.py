@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rgbx.models.network import FusionModule
+
 
 def warp(features: Tensor, offsets: Tensor) -> Tensor:
     """Sample (N, C, H, W) bilinearly at each position plus its offset; zero outside.
@@ -19,7 +21,7 @@ def warp(features: Tensor, offsets: Tensor) -> Tensor:
     return F.grid_sample(features.float(), grid, align_corners=False).to(features.dtype)
 
 
-class LocalContextFusion(nn.Module):
+class LocalContextFusion(FusionModule):
     """L-CFM: aligns both modalities, then adds them. It starts out as plain addition."""
 
     def __init__(self, channels: int) -> None:
@@ -56,7 +58,7 @@ class ContextPooling(nn.Module):
         return self.weights(features).to(features.dtype) @ features.flatten(2).transpose(1, 2)
 
 
-class GlobalContextFusion(nn.Module):
+class GlobalContextFusion(FusionModule):
     """G-CFM: every RGB position attends to the 2K contexts of both modalities.
 
     With the `source` rgb (var1) or sum (var2), that one map attends to K contexts of its own.

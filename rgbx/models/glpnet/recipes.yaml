@@ -23,6 +23,7 @@ quick:
     batch_size: 8
     learning_rate: 3e-3
     backbone_rate_factor: 0.08
+    fusion_rate_factor: 0.03  # at AdamW's full rate, L-CFM soon samples outside the feature map
     weight_decay: 0.02
     warmup: 0.08
     prior_bias: true

@@ -3,14 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from rgbx.models.network import conv_block, global_mean
+from rgbx.models.network import FusionModule, conv_block, global_mean
 
 ENHANCED_CHANNELS = 16
-
-
 HIDDEN_CHANNELS = 8
-
-
 LEAK = 0.2
 
 
@@ -38,7 +34,7 @@ class FeatureEnhancement(nn.Module):
         return torch.sigmoid(self.mlp(peak) + self.mlp(global_mean(coarse))) * coarse
 
 
-class LabelGuidedFusion(nn.Module):
+class LabelGuidedFusion(FusionModule):
     """LFM, eqs. 3 and 4. Returns the fused features and W, the share of RGB in them."""
 
     def __init__(self, width: int, fem: bool = True) -> None:

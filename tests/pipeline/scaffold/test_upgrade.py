@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 import rgbx
+from pipeline.scaffold.carry_over import same_settings
 from rgbx.base.digests import file_digest
 from rgbx.data.shards import ShardReader
+from rgbx.experiments.experiment import resolve
+from rgbx.experiments.steps import steps_of
 from tests.pipeline.shell import CHECKOUT, Shell, runs, stages_in
 
 RELEASE = "e0131fb"
@@ -49,6 +52,7 @@ def test_upgrading_keeps_edits_results_checkpoints_and_the_registry(demo, earlie
     interrupted.kill()
     shell, folder = Shell(earlier.folder, demo.shell.site), earlier.folder
     shell.set("selected", "lrfnet=[demo_lrfnet]")
+    shell.set("experiments.demo_glpnet", "train.fusion_rate_factor=1")  # as today's demo has
     written = [(folder / name).read_text() for name in ("params.yaml", "dvc.yaml")]
     stored = digests(folder / RESULTS) | digests(folder / "mlartifacts")
 
@@ -83,3 +87,19 @@ def test_a_setting_that_has_changed_since_the_last_run_stays_out_of_date(copy):
     shell.set("experiments.demo_lrfnet", "loss.eta=0.5")
     shell("rgbx upgrade")
     assert list(json.loads(shell("dvc status --json"))) == ["lrfnet_retrain@demo_lrfnet"]
+
+
+@pytest.mark.parametrize(
+    ("written", "earlier_factor", "kept"),
+    [(None, None, True), (1, None, True), (0.5, None, False), (None, 1, False), (0.5, 0.5, True)],
+)
+def test_only_a_users_own_fusion_rate_outdates_a_training(written, earlier_factor, kept):
+    train = {} if written is None else {"fusion_rate_factor": written}
+    data = {"dataset": "nyuv2", "scenes": 16}
+    experiment = resolve("a", {"data": data, "model": "glpnet", "recipe": "quick", "train": train})
+    step = steps_of(experiment)["train"]
+    earlier = json.loads(json.dumps(step.settings))
+    earlier["train"]["fusion_rate_factor"] = earlier_factor
+    if earlier_factor is None:
+        del earlier["train"]["fusion_rate_factor"]
+    assert same_settings(experiment, step, earlier) == kept

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from rgbx.training.optimizers import build_optimizer, learning_rate, set_learning_rate
+from rgbx.training.checkpoints import pack, unpack
+from rgbx.training.optimizers import (
+    build_optimizer,
+    learning_rate,
+    restore_optimizer,
+    set_learning_rate,
+)
 from rgbx.training.settings import TrainSettings
 from tests.plain import array
 from tests.tiny import architecture
@@ -21,13 +27,43 @@ def test_schedules():
     assert rates(warmup=0.1) == pytest.approx([0.2, 1, 0])
 
 
-def test_only_the_backbones_get_their_share_of_the_rate():
-    network = architecture("lrfnet").build(3, 1, pretrained=False)
-    optimizer = build_optimizer(network, TrainSettings(backbone_rate_factor=0.25))
-    set_learning_rate(optimizer, 4)
-    rates = {p: group["lr"] for group in optimizer.param_groups for p in group["params"]}
+def rates_of(optimizer, rate):
+    set_learning_rate(optimizer, rate)
+    return {p: group["lr"] for group in optimizer.param_groups for p in group["params"]}
+
+
+@pytest.mark.parametrize(
+    ("model", "backbone", "fusion"),
+    [
+        ("lrfnet", ".backbone.", ("spatial_fusion", "context_fusion")),
+        ("glpnet", "_stream.", ("local_fusion", "global_fusion")),
+    ],
+)
+def test_backbones_and_fusion_modules_get_their_shares_of_the_rate(model, backbone, fusion):
+    network = architecture(model).build(3, 1, pretrained=False)
+    settings = TrainSettings(backbone_rate_factor=0.25, fusion_rate_factor=0.5)
+    rates = rates_of(build_optimizer(network, settings), 4)
+    assert set(rates.values()) == {1, 2, 4}
     for name, parameter in network.named_parameters():
-        assert rates[parameter] == (1 if ".backbone." in name else 4)
+        assert rates[parameter] == (1 if backbone in name else 2 if name.startswith(fusion) else 4)
+
+
+def test_a_state_that_was_saved_without_a_fusion_rate_goes_to_the_same_parameters():
+    network = architecture("glpnet").build(3, 1, pretrained=False)
+    named = dict(network.named_parameters())
+    groups = [
+        {"params": [p for name, p in named.items() if ("_stream." in name) == inside], "share": 1}
+        for inside in (False, True)
+    ]  # as 0.3.0 had them
+    earlier = torch.optim.AdamW(groups)
+    for parameter in named.values():
+        parameter.grad = torch.randn_like(parameter)
+    earlier.step()
+    optimizer = build_optimizer(network, TrainSettings(fusion_rate_factor=0.5))
+    restore_optimizer(optimizer, unpack(pack(earlier.state_dict())))
+    assert rates_of(optimizer, 4)[network.local_fusion.offsets.weight] == 2
+    for parameter in named.values():
+        torch.testing.assert_close(optimizer.state[parameter], earlier.state[parameter])
 
 
 def test_ranger_is_centralised_radam_with_lookahead():
