@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pipeline.commands import AddCommand, add_dataset_option, add_set_option
 from pipeline.project.paths import Project
-from pipeline.project.signals import end_with_parent
 from rgbx.base.errors import RgbxError, suggest
 
 
@@ -79,21 +78,26 @@ def _settings(options: argparse.Namespace) -> None:
 
 def _stage(options: argparse.Namespace) -> None:
     """Run one stage. dvc.yaml calls this."""
+    from pipeline.project.orphans import end_with_parent, only_process
+
+    end_with_parent()
+    project = Project.here()
+    with only_process(project, f"{options.step} {options.experiment}".strip()):
+        _run_stage(project, options.step, options.experiment)
+
+
+def _run_stage(project: Project, step: str, experiment: str) -> None:
     from pipeline.project import links
     from pipeline.stages.configure import check_upgraded, configure, configured
     from pipeline.stages.steps import stage_steps
 
-    project = Project.here()
-    end_with_parent()
-    if options.step == "link":
+    if step == "link":
         return links.run(project)
     check_upgraded(project)
-    if options.step == "configure":
+    if step == "configure":
         return configure(project)
-    runner = configured(project, options.experiment)
+    runner = configured(project, experiment)
     steps = stage_steps(runner.experiment, runner.params.mlflow)
-    if options.step not in steps:
-        raise RgbxError(
-            f"{options.experiment} has no step {options.step!r}. {suggest(options.step, steps)}"
-        )
-    return steps[options.step].run(runner)
+    if step not in steps:
+        raise RgbxError(f"{experiment} has no step {step!r}. {suggest(step, steps)}")
+    return steps[step].run(runner)

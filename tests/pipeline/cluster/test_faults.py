@@ -1,6 +1,8 @@
 import errno
 import resource
 import signal
+import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -63,6 +65,21 @@ def test_kills_of_every_kind_cost_neither_a_bit_nor_a_run(demo, unlogged):
     shell.folder = shell.folder.rename(shell.folder.with_name("copy"))
     shell("rgbx register demo_glpnet")
     assert [path for path in (shell.folder / ".rgbx/storage").rglob("*") if path.is_file()] == []
+
+
+def test_a_stage_waits_for_an_orphan_that_still_writes_its_output(copy):
+    results = copy.folder / "results/demo_glpnet"
+    manifest, stage = (results / "shards/manifest.json").read_bytes(), "prepare demo_glpnet"
+    orphan = copy.start(f"exec rgbx stage {stage}")
+    while len(list(results.glob(".scenes.partial/**/*.png"))) < 10:
+        assert orphan.process.poll() is None, orphan.output
+    orphan.process.send_signal(signal.SIGSTOP)
+    successor = copy.start(f"exec rgbx stage {stage}")
+    with suppress(subprocess.TimeoutExpired):
+        successor.process.wait(5)
+    orphan.process.send_signal(signal.SIGCONT)
+    assert copy.finish(orphan) == copy.finish(successor)
+    assert (results / "shards/manifest.json").read_bytes() == manifest
 
 
 def test_changed_settings_data_code_or_weights_make_another_training(copy, monkeypatch):
