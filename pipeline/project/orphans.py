@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 import psutil
 
@@ -32,5 +32,7 @@ def end_with_parent() -> None:
 
 def only_process(project: Project, stage: str) -> AbstractContextManager[None]:
     """An orphan may be slow to end, or have lost its DVC before it knew which process that was."""
+    if not project.state.is_dir():  # no stage has run here, and it may be no project
+        return nullcontext()
     refusal = f"The stage {stage} is running in another process."
     return exclusive(project.state / "locks" / digest(stage), refusal, SECONDS_TO_WAIT)

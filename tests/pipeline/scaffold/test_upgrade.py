@@ -44,7 +44,9 @@ def digests(folder):
 def test_upgrading_keeps_edits_results_checkpoints_and_the_registry(demo, earlier):
     earlier.edit("params.yaml", "epochs: 8\n", "epochs: 1  # in a hurry\n")
     earlier.edit("dvc.yaml", "stages:\n", "stages:\n  mine:\n    cmd: echo mine\n")
-    earlier("dvc repro lrfnet_register")
+    finished = earlier.start("dvc repro lrfnet_register")
+    assert finished.process.wait(400) == 0, finished.output
+    finished.kill()  # 0.3.0 sometimes leaves Ray Train's controller behind
     earlier.set("selected", "lrfnet=[]")  # its results must be kept all the same
     earlier.set("experiments.demo_glpnet", "train.checkpoint_seconds=0.2")
     interrupted = earlier.start("exec dvc repro glpnet_train")
