@@ -12,4 +12,5 @@ nyuv2:
   base: {data: {dataset: nyuv2}, model: glpnet, recipe: quick, evaluate: {splits: [val]}}
   rows:
     quick: {evaluate: {splits: [val, test]}}
+    Fusion modules at the full rate: {train: {fusion_rate_factor: 1}}
     Without sensor dropping: {train: {sensor_drop: 0}}
