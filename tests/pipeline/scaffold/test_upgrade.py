@@ -46,6 +46,7 @@ def test_upgrading_keeps_edits_results_checkpoints_and_the_registry(demo, earlie
     earlier.edit("dvc.yaml", "stages:\n", "stages:\n  mine:\n    cmd: echo mine\n")
     finished = earlier.start("dvc repro lrfnet_register")
     assert finished.process.wait(400) == 0, finished.output
+    assert "Traceback" not in finished.output, finished.output
     finished.kill()  # 0.3.0 sometimes leaves Ray Train's controller behind
     earlier.set("selected", "lrfnet=[]")  # its results must be kept all the same
     earlier.set("experiments.demo_glpnet", "train.checkpoint_seconds=0.2")
