@@ -9,7 +9,13 @@ from types import SimpleNamespace
 import pytest
 from filelock import FileLock
 
-from tests.pipeline.shell import CHECKOUT, Shell
+from tests.pipeline.shell import CHECKOUT, STORES, Shell
+
+
+@pytest.fixture(autouse=True)
+def no_store_named(monkeypatch):
+    for store in STORES:
+        monkeypatch.delenv(store, raising=False)
 
 
 @pytest.fixture(scope="session")

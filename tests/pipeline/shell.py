@@ -22,6 +22,8 @@ from rgbx.experiments.overrides import merge
 HERE = Path(__file__).parent
 CHECKOUT = HERE.parents[1]
 LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1", "localhost"}
+STORES = ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI")
+"""MLflow exports these when a test connects, and later tests would find that test's models."""
 
 
 def until(condition, seconds=150):
@@ -108,6 +110,8 @@ class Shell:
         }
         for quietening in ("CI", "PYTEST_CURRENT_TEST"):  # telemetry would be off anyway
             self.environment.pop(quietening, None)
+        for store in STORES:
+            self.environment.pop(store, None)
 
     def start(self, command):
         return Command(command, self.folder, self.environment, self.site.parent)
