@@ -1,6 +1,8 @@
 """The `rgbx` command."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -16,6 +18,7 @@ INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     stop_as_on_ctrl_c()
+    atexit.register(gc.freeze)  # or Python's last collections spend seconds on PyTorch's objects
     if isinstance(sys.stdout, io.TextIOWrapper):  # so that a log shows each line as it comes
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     try:

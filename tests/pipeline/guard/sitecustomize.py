@@ -4,6 +4,7 @@ It records each address that the process would reach, and refuses all but loopba
 folders in HIDDEN_FOLDERS are closed to it, as the driver's disk is to another machine.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -29,3 +30,4 @@ def watch(event, arguments):
 
 sys.addaudithook(watch)
 gc.set_threshold(100_000)  # these processes spend most of their time importing, and a fifth less so
+atexit.register(gc.freeze)
