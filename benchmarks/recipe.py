@@ -101,3 +101,7 @@ def main() -> None:
     base = resolve(options.study, study["base"], {"data": {"path": str(options.data)}})
     print(hardware(choose_device("auto")))
     print(f"\n{compare(base, study['rows'], options.seeds, options.out)}")
+
+
+if __name__ == "__main__":
+    main()
