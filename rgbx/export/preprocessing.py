@@ -64,22 +64,26 @@ def _resize(n: Nodes, image: str, size: str) -> str:
     """(H, W, C) as OpenCV resizes it, which ONNX's own Resize cannot: it has no mean over areas.
 
     Each pixel is the mean over a box. That is as wide as the step if the image shrinks, and one
-    pixel wide otherwise, which is linear interpolation.
+    pixel wide otherwise, which is linear interpolation. Many means are a whole number and a half,
+    and a ViT notices how they are rounded. So the weights are worked out in double precision, and
+    applied in single precision along the rows first, as OpenCV does.
     """
-    own = _size(n, image)
+    zero, half, one = (n.Constant(value=_double(value)) for value in (0, 0.5, 1))
+    own, size = (n.Cast(pair, to=TensorProto.DOUBLE) for pair in (_size(n, image), size))
     steps = n.Div(own, size)
-    boxes = n.Where(n.GreaterOrEqual(n.ReduceMin(steps), 1.0), steps, 1.0)
-    for axis in (0, 1):
+    boxes = n.Where(n.GreaterOrEqual(n.ReduceMin(steps), one), steps, one)
+    for axis in (1, 0):
         length, wanted, step, box = (n.Gather(pair, axis) for pair in (own, size, steps, boxes))
-        centres = n.Mul(n.Add(n.Range(0.0, wanted, 1.0), 0.5), step)
-        starts = n.Sub(centres, n.Mul(box, 0.5))
+        centres = n.Mul(n.Add(n.Range(zero, wanted, one), half), step)
+        starts = n.Sub(centres, n.Mul(box, half))
         ends = n.Add(starts, box)
         reach = n.ReduceMax(n.Sub(n.Ceil(ends), n.Floor(starts)), keepdims=0)
-        taps = n.Add(n.Unsqueeze(n.Range(0.0, reach, 1.0), [1]), n.Floor(starts))
-        overlaps = n.Relu(n.Sub(n.Min(n.Add(taps, 1.0), ends), n.Max(taps, starts)))
-        rows = n.Gather(image, n.Cast(n.Clip(taps, 0.0, n.Sub(length, 1.0)), to=INTEGER))
-        total = n.ReduceSum(n.Mul(rows, n.Unsqueeze(overlaps, [2, 3])), [0], keepdims=0)
-        image = n.Transpose(n.Div(total, box), perm=[1, 0, 2])
+        taps = n.Add(n.Unsqueeze(n.Range(zero, reach, one), [1]), n.Floor(starts))
+        overlaps = n.Max(n.Sub(n.Min(n.Add(taps, one), ends), n.Max(taps, starts)), zero)
+        weights = n.Cast(n.Div(overlaps, box), to=FLOAT)
+        places = n.Cast(n.Clip(taps, zero, n.Sub(length, one)), to=INTEGER)
+        rows = n.Gather(n.Transpose(image, perm=[1, 0, 2]), places)
+        image = n.ReduceSum(n.Mul(rows, n.Unsqueeze(weights, [2, 3])), [0], keepdims=0)
     return image
 
 

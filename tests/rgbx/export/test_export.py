@@ -96,6 +96,14 @@ def test_the_graphs_preprocessing_is_that_of_training(
     np.testing.assert_allclose(found[1][both], expected[1][both], atol=1e-3 * reach)
 
 
+@pytest.mark.parametrize("scale", [0.7, 0.75, 476 / 480])
+def test_a_full_frame_is_shrunk_to_the_very_same_grey_levels(inputs, scale):
+    rgb = np.random.default_rng(0).integers(100, 104, (480, 640, 3), np.uint8)
+    x = rgb[..., 0].astype(inputs.sensor.dtype)
+    found, expected = preprocessed(inputs, scale, rgb, x)[0], inputs.resample(rgb, x, scale)[0]
+    assert np.mean(found != expected) < 1e-4
+
+
 def test_the_record_holds_each_files_own_score(exported):
     model, shards, out, record = exported
     assert sorted(path.name for path in out.iterdir()) == [
