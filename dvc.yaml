@@ -214,3 +214,86 @@ stages:
         - results/${item}/metrics.json
         - results/${item}/report.html
         - results/${item}/export
+
+  vitfuse_prepare:
+    foreach: ${selected.vitfuse}
+    do:
+      cmd: rgbx stage prepare ${item}
+      deps:
+        - .rgbx/settings/${item}/prepare.json
+        - .rgbx/inputs/${item}/data
+        - .rgbx/inputs/${item}/linked
+      outs:
+        # Kept until new shards are whole, so that a failed run loses nothing.
+        - results/${item}/shards: {persist: true}
+
+  vitfuse_train:
+    foreach: ${selected.vitfuse}
+    do:
+      cmd: rgbx stage train ${item}
+      deps:
+        - .rgbx/settings/${item}/train.json
+        - .rgbx/inputs/${item}/weights
+        - results/${item}/shards
+      plots:
+        - results/${item}/plots/loss.json: {x: epoch, y: loss}
+        - results/${item}/plots/val.json: {x: epoch, y: working_val_miou}
+      outs:
+        - results/${item}/model
+        - results/${item}/run.json
+
+  vitfuse_evaluate:
+    foreach: ${selected.vitfuse}
+    do:
+      cmd: rgbx stage evaluate ${item}
+      deps:
+        - .rgbx/settings/${item}/evaluate.json
+        - results/${item}/shards
+        - results/${item}/model
+      outs:
+        - results/${item}/classes.json
+        - results/${item}/frames.json
+      metrics:
+        - results/${item}/metrics.json
+      plots:
+        - results/${item}/plots/iou.json: {template: bar_horizontal, x: iou, y: class}
+
+  vitfuse_report:
+    foreach: ${selected.vitfuse}
+    do:
+      cmd: rgbx stage report ${item}
+      deps:
+        - .rgbx/settings/${item}/report.json
+        - results/${item}/model
+        - results/${item}/run.json
+        - results/${item}/classes.json
+        - results/${item}/frames.json
+        - results/${item}/metrics.json
+      outs:
+        - results/${item}/report.html
+
+  vitfuse_export:
+    foreach: ${selected.vitfuse}
+    do:
+      cmd: rgbx stage export ${item}
+      deps:
+        - .rgbx/settings/${item}/export.json
+        - results/${item}/shards
+        - results/${item}/model
+      outs:
+        - results/${item}/export
+
+  vitfuse_register:
+    foreach: ${selected.vitfuse}
+    do:
+      cmd: rgbx stage register ${item}
+      deps:
+        - .rgbx/settings/${item}/register.json
+        # Differs in every clone, since each has an MLflow database of its own to fill.
+        - .rgbx/clone
+        - results/${item}/model
+        - results/${item}/run.json
+        - results/${item}/classes.json
+        - results/${item}/metrics.json
+        - results/${item}/report.html
+        - results/${item}/export

@@ -18,7 +18,7 @@ import psutil
 
 import pipeline  # noqa: F401  (turns MLflow's telemetry off)
 
-EXPERIMENTS = ("demo_lrfnet", "demo_glpnet")
+EXPERIMENTS = ("demo_lrfnet", "demo_glpnet", "demo_vitfuse")
 VICTIMS = ("RayTrainWorker", "raylet/raylet", "dvc", "everything", "Ctrl-C")
 SECONDS_TO_END = 60
 LONGEST_LIFE = 1 / 4

@@ -33,7 +33,7 @@ def turn(job: Job, shards: Path) -> tuple[float, float, float]:
     if not _own:
         _own.append(Training(job, shards, choose_device("auto")))
         # As after a first epoch, the cache holds all that it may.
-        for _ in _own[0].frames.alike_batches(range(len(_own[0].frames))):
+        for _ in _own[0].frames.whole(range(_own[0].manifest.splits["train"].frames)):
             pass
         _own[0].steps_per_epoch = FRAMES // job.train.batch_size
     training = _own[0]

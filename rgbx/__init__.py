@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from rgbx.inference.segmenter import Segmenter
     from rgbx.models.glpnet.network import GLPNet
     from rgbx.models.lrfnet.network import LRFNet
+    from rgbx.models.vitfuse.network import ViTFuse
 
 __version__ = VERSION
-__all__ = ["GLPNet", "LRFNet", "RgbxError", "Segmenter", "evaluate", "load", "train"]
+__all__ = ["GLPNet", "LRFNet", "RgbxError", "Segmenter", "ViTFuse", "evaluate", "load", "train"]
 
 # Both runtimes report to their makers unless they find these when they are imported.
 os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", ORT_DISABLE_TELEMETRY="1")
@@ -27,6 +28,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 _HOMES = {
     "GLPNet": "rgbx.models.glpnet.network",
     "LRFNet": "rgbx.models.lrfnet.network",
+    "ViTFuse": "rgbx.models.vitfuse.network",
     "Segmenter": "rgbx.inference.segmenter",
     "evaluate": "rgbx.api.evaluation",
     "train": "rgbx.api.training",

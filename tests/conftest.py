@@ -9,6 +9,7 @@ from rgbx.data.prepare import prepare
 from rgbx.data.scenes import write_scenes
 from rgbx.data.settings import DataSettings
 from rgbx.models.folder import save_model
+from rgbx.training.feature_cache import FOLDER_VARIABLE
 from tests.tiny import job, train
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
@@ -19,6 +20,13 @@ gc.set_threshold(100_000)  # each full collection walks all that PyTorch has imp
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def feature_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(FOLDER_VARIABLE, str(tmp_path_factory.mktemp("features")))
+        yield
 
 
 @pytest.fixture(scope="session")

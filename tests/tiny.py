@@ -13,7 +13,8 @@ VARIED = {"patch": 0.8, "rare_share": 0.5, "jitter": 1, "sensor_drop": 0.15}
 
 
 def architecture(model, **settings):
-    return Architecture(name=model, settings={"backbone": "test_resnet", "width": 16, **settings})
+    backbone = "test_vit" if find_model(model).frozen_encoder else "test_resnet"
+    return Architecture(name=model, settings={"backbone": backbone, "width": 16, **settings})
 
 
 def measured(mean_weights):

@@ -19,7 +19,7 @@ from pipeline.config.cluster import ClusterSettings
 from pipeline.project.paths import Project
 from pipeline.project.signals import stop_as_on_ctrl_c
 from rgbx.base.errors import RgbxError
-from rgbx.experiments.source import PACKAGES, package_folder
+from rgbx.base.source import PACKAGES, package_folder
 
 CONNECT_SECONDS = 5
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline.project.paths import Project, link_to
 from rgbx.base.errors import RgbxError
-from rgbx.experiments.source import PACKAGES, package_folder
+from rgbx.base.source import PACKAGES, package_folder
 from rgbx.frames.files import list_files
 
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from pipeline.config.params import MlflowSettings
+from rgbx.base.source import package_folder
 from rgbx.experiments.experiment import Experiment
 from rgbx.experiments.runner import Runner
-from rgbx.experiments.source import package_folder
 from rgbx.experiments.step import Step
 from rgbx.experiments.steps import steps_of
 

@@ -2,6 +2,7 @@
 selected:
   lrfnet: [demo_lrfnet]
   glpnet: [demo_glpnet]
+  vitfuse: [demo_vitfuse]
 
 # An experiment is a data set, a model, a recipe (paper, quick or tuned) and overrides.
 # `rgbx settings EXPERIMENT` prints every setting with its value.
@@ -33,6 +34,12 @@ experiments:
       backbone_rate_factor: 1
       fusion_rate_factor: 1
       sensor_drop: 0
+  demo_vitfuse:
+    data: {dataset: mfnet, scenes: 96}
+    model: vitfuse
+    recipe: quick
+    network: {backbone: test_vit, pretrained: false, width: 32}
+    train: {epochs: 8, learning_rate: 0.01, cached_views: 192}
 
   # The papers' experiments. Put the download at `path`, and add the name to `selected`.
   paper_mfnet:

@@ -57,11 +57,12 @@ class Workload(NamedTuple):
             x_frame_means=[x, x],
         )
         architecture = Architecture(name=model, settings=settings)
+        torch.manual_seed(0)
+        network = architecture.build(len(labels.classes), 1, pretrained=False)
+        inputs = network.input_spec(inputs)
         config = ModelConfig(
             architecture=architecture, labels=labels, inputs=inputs, scale=1, origin={}
         )
-        torch.manual_seed(0)
-        network = architecture.build(len(labels.classes), 1, pretrained=False)
         for layer in network.modules():
             # timm starts residual branches at zero, which no trained network has.
             if isinstance(layer, torch.nn.BatchNorm2d) and not layer.weight.any():

@@ -55,9 +55,6 @@ class WorkingFrames:
     def __len__(self) -> int:
         return len(self._reader)
 
-    def name(self, position: int) -> str:
-        return self._reader[position].name
-
     def batches(self, plan: Sequence[Sequence[int]]) -> Iterator[Batch]:
         """A batch for each group of positions in `plan`."""
         samples = self._samples(chain.from_iterable(plan), ahead=2 * max(map(len, plan), default=0))

@@ -5,6 +5,7 @@ given open files and decodes nothing, since it would take a path for a URL, corr
 and load pickles.
 """
 
+import hashlib
 import json
 import math
 import sys
@@ -122,6 +123,12 @@ class ShardReader:
     def label(self, position: int) -> np.ndarray:
         """Without decoding the images."""
         return decode(self._sample(position)["label.png"]).pixels
+
+    def images_digest(self, position: int) -> str:
+        """Of the two images' files, whatever the frame's name and label."""
+        members = self._sample(position)
+        images = (members[suffix] for suffix in members if suffix not in ("json", "label.png"))
+        return hashlib.sha256(b"".join(images)).hexdigest()
 
     def _decode(self, sample: dict[str, bytes]) -> Frame:
         content = {suffix.partition(".")[0]: member for suffix, member in sample.items()}

@@ -1,7 +1,7 @@
 """An experiment: a recipe with the user's overrides laid over it, checked whole."""
 
 from collections import ChainMap
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from pydantic import SerializeAsAny
@@ -9,6 +9,7 @@ from pydantic import SerializeAsAny
 from rgbx.base.errors import suggest
 from rgbx.base.schema import Schema
 from rgbx.base.validation import SettingsError, mapping, validate
+from rgbx.data.datasets import DATASETS
 from rgbx.data.settings import DataSettings
 from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.export.settings import ExportSettings
@@ -92,15 +93,15 @@ def resolve(name: str, *given: object) -> Experiment:
             for key in sorted(layer[section].keys() & of_others - {*schemas[section].model_fields}):
                 problems.append(f"{where}.{section}.{key}: {model_name} has no such setting.")
                 del layer[section][key]
-    dataset = ChainMap(*(layer["data"] for layer in reversed(overrides))).get("dataset")
-    on_dataset = recipes[recipe_name].get("datasets", {}).get(str(dataset), {})
+    data = ChainMap(*(layer["data"] for layer in reversed(overrides)))
+    recipe_layers = _recipe_layers(recipes[recipe_name], data)
     extra = [step.name for step in model.extra_trainings]
     sections: dict[str, Any] = {}
     for section, schema in schemas.items():
         if section in extra and "train" not in sections:
             continue  # it would repeat the problems of train
         values: dict[str, Any] = {}
-        for layer in (recipes[recipe_name], on_dataset, *overrides):
+        for layer in (*recipe_layers, *overrides):
             # What is set for train holds for every training.
             for source in ("train", section) if section in extra else (section,):
                 values = _overlay(values, layer.get(source, {}))
@@ -112,11 +113,21 @@ def resolve(name: str, *given: object) -> Experiment:
         if section in sections and (problem := _too_few_frames(sections[section], model)):
             problems.append(f"{where}.{section}.batch_size: {problem}")
             break
+    if "train" in sections and sections["train"].cached_views and not model.frozen_encoder:
+        problems.append(f"{where}.train.cached_views: {model_name} has no frozen encoder to cache.")
     if problems:
         raise SettingsError(problems)
     sections["network"] = sections["network"].model_dump()
     sections["extra_trainings"] = {section: sections.pop(section) for section in extra}
     return Experiment(name=name, model=model_name, recipe=recipe_name, layers=layers, **sections)
+
+
+def _recipe_layers(recipe: dict[str, Any], data: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The recipe, and then what differs for this kind of second image and for this data set."""
+    known = DATASETS.get(str(data.get("dataset")))
+    x_kind = data.get("x_kind") or (known.x_kind if known else None)
+    cases = {"x_kinds": x_kind, "datasets": data.get("dataset")}
+    return [recipe, *(recipe.get(key, {}).get(str(case), {}) for key, case in cases.items())]
 
 
 def _schemas(model: Model) -> dict[str, type[Schema]]:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgbx.base.atomic import write_whole
 from rgbx.base.digests import digest, file_digest
+from rgbx.base.source import code_digest
 from rgbx.experiments.pretrained import weights_digest
 from rgbx.experiments.results import Results
-from rgbx.experiments.source import code_digest
 
 if TYPE_CHECKING:
     from rgbx.experiments.runner import Runner

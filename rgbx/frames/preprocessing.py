@@ -1,13 +1,18 @@
 """A decoded pair to the network's working size. Training and predicting share this code."""
 
+from typing import Any, Literal
+
 import cv2
 import numpy as np
+from pydantic import Field
 
 from rgbx.base.schema import Schema
 from rgbx.frames.sensor import Homography, Sensor
 
 Size = tuple[int, int]
 """Height and width."""
+
+XScaling = Literal["split", "frame", "log"]
 
 SMALLEST_SIDE = 16
 
@@ -24,6 +29,13 @@ class InputSpec(Schema):
     x_std: list[float]
     x_frame_means: list[float]
     """The least and the greatest mean of one frame, by which foreign units are recognised."""
+    x_scaling: XScaling = Field("split", exclude_if=lambda scaling: scaling == "split")
+    """Standardised by `x_mean` and `x_std` or by each frame's own, or else the logarithm."""
+
+    def preprocessing(self) -> dict[str, Any]:
+        """All that decides the network's inputs."""
+        unused = set() if self.x_scaling == "split" else {"x_mean", "x_std"}
+        return self.model_dump(exclude={"x_frame_means", *unused})
 
     def working_size(self, frame_size: Size, scale: float) -> Size:
         height, width = self.size or frame_size

@@ -52,11 +52,7 @@ class Backbone(nn.Module):
         if shallow:
             _drop_later_blocks(self.stages)
         # The papers' ResNets are fed RGB that is normalised by the training split.
-        self.rgb_statistics = {
-            f"rgb_{key}": [round(255 * value, 4) for value in model.pretrained_cfg[key]]
-            for key in ("mean", "std")
-            if not self.resnet
-        }
+        self.rgb_statistics = {} if self.resnet else rgb_statistics(model)
 
     def forward(self, image: Tensor) -> list[Tensor]:
         features = []
@@ -66,11 +62,22 @@ class Backbone(nn.Module):
         return features
 
 
-def is_resnet(name: str) -> bool:
-    """Raises for a name that timm does not have."""
+def rgb_statistics(model: Any) -> dict[str, list[float]]:
+    """The normalisation with which a timm model was trained, in 0..255."""
+    return {
+        f"rgb_{key}": [round(255 * value, 4) for value in model.pretrained_cfg[key]]
+        for key in ("mean", "std")
+    }
+
+
+def check_name(name: str) -> None:
     valid = timm.list_models(pretrained="." in name)
     if name not in valid:
         raise RgbxError(f"{name!r} is not one of timm's models. {suggest(name, valid)}")
+
+
+def is_resnet(name: str) -> bool:
+    check_name(name)
     return name.partition(".")[0] in timm.list_models(module="resnet")
 
 

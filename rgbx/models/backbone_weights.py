@@ -1,4 +1,4 @@
-"""A backbone's ImageNet weights, from the Hugging Face hub or from a file."""
+"""A backbone's published weights, from the Hugging Face hub or from a file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from timm.models import adapt_input_conv
 from rgbx.base.errors import RgbxError
 
 Pretrained = bool | str | Path
-"""True for timm's ImageNet weights, False for a random start, or a safetensors file."""
+"""True for timm's weights, False for a random start, or a safetensors file."""
 
 
 HUB_FILE = "model.safetensors"
@@ -38,7 +38,7 @@ def weights_file(name: str, pretrained: Pretrained) -> Path:
         return Path(cached if isinstance(cached, str) else hf_hub_download(repository, HUB_FILE))
     except Exception as error:  # the hub raises errors of several HTTP libraries
         raise RgbxError(
-            f"The ImageNet weights of {name} could not be downloaded ({type(error).__name__}). "
+            f"The weights of {name} could not be downloaded ({type(error).__name__}). "
             f"{cure} The file is https://huggingface.co/{repository}/resolve/main/{HUB_FILE}"
         ) from None
 

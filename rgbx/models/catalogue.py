@@ -8,14 +8,14 @@ from rgbx.base.errors import RgbxError, suggest
 from rgbx.base.plugins import MODEL_GROUP, load_plugin, plugins
 from rgbx.base.schema import Schema
 from rgbx.frames.sensor import Kind
-from rgbx.models import glpnet, lrfnet
+from rgbx.models import glpnet, lrfnet, vitfuse
 from rgbx.models.model import Model
 
 if TYPE_CHECKING:
     from rgbx.models.backbone_weights import Pretrained
     from rgbx.models.network import FusionNetwork
 
-BUILT_IN = {"lrfnet": lrfnet.MODEL, "glpnet": glpnet.MODEL}
+BUILT_IN = {"lrfnet": lrfnet.MODEL, "glpnet": glpnet.MODEL, "vitfuse": vitfuse.MODEL}
 
 
 def model_names() -> list[str]:

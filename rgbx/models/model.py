@@ -43,6 +43,8 @@ class Model:
     needs_steps: Callable[[Any, Any], bool] = lambda network, loss: True
     """Whether `steps` change anything, given the network's settings and the loss's."""
     least_frames_per_worker: int = 1
+    frozen_encoder: bool = False
+    """Whether its network is a `FrozenEncoderNetwork`, and so takes `train.cached_views`."""
     default_for: tuple[Kind, ...] = ()
     """The kinds of second image for which it is chosen if no model is named."""
     dataset: str = "mfnet"

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rgbx.frames.labels import LabelScheme
+from rgbx.frames.preprocessing import InputSpec, XScaling
 from rgbx.models.backbone import Backbone
 
 
@@ -26,6 +27,10 @@ CrossEntropy = Callable[[Tensor], Tensor]
 class ModelLoss(nn.Module):
     """A model's loss for each image (N,), given int64 labels (N, H, W). Here, cross entropy."""
 
+    def targets(self, heads: Heads, label: Tensor) -> Tensor:
+        """The labels as `forward` and its cross entropy are to get them."""
+        return label
+
     def forward(self, heads: Heads, label: Tensor, cross_entropy: CrossEntropy) -> Tensor:
         return cross_entropy(heads.logits)
 
@@ -42,6 +47,7 @@ class FusionNetwork(nn.Module):
     """
 
     attention_maps: tuple[str, ...] = ()
+    x_scaling: XScaling = "split"
 
     def heads(self, rgb: Tensor, x: Tensor) -> Heads:
         raise NotImplementedError
@@ -58,6 +64,9 @@ class FusionNetwork(nn.Module):
         """`rgb_mean` and `rgb_std` in 0..255, if they are not to be the training split's."""
         backbones = (module for module in self.modules() if isinstance(module, Backbone))
         return next((backbone.rgb_statistics for backbone in backbones), {})
+
+    def input_spec(self, of_data: InputSpec) -> InputSpec:
+        return of_data.model_copy(update={"x_scaling": self.x_scaling, **self.rgb_statistics()})
 
     def pooling_masks(self, rgb: Tensor, x: Tensor) -> list[Tensor]:
         """For the report: the masks (N, K, h, w) through which contexts are pooled, RGB's first."""

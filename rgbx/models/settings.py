@@ -13,7 +13,7 @@ class NetworkSettings(Schema):
     """A subclass adds the keyword arguments of its network's constructor."""
 
     pretrained: bool | str = Field(True, union_mode="left_to_right")
-    """True for the backbone's ImageNet weights, false for a random start, or a safetensors file.
+    """True for the backbone's published weights, false for a random start, or a safetensors file.
 
     In an experiment, also a model folder or a registered model.
     """
@@ -21,7 +21,7 @@ class NetworkSettings(Schema):
 
 class BackboneSettings(NetworkSettings):
     backbone: str
-    """A timm model with a feature pyramid, and the tag of its weights."""
+    """A timm model, and the tag of its weights."""
 
 
 class LossSettings(Schema):

@@ -16,12 +16,17 @@ VALUES_AT_ONCE = 2**18
 
 def pixel_cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
     """(N, classes, h, w) float32 and (N, H, W) class indices to (N, H, W)."""
+    if logits.shape[2:] == target.shape[1:]:
+        return _picked(logits, target)
     if logits.is_cuda or torch.compiler.is_compiling():  # compilation fuses this
-        # With classes last it needs no copy of channels-last logits, as F.cross_entropy would.
-        enlarged = upsample(logits, target.shape[1:]).permute(0, 2, 3, 1)
-        return -F.log_softmax(enlarged, -1).gather(-1, target[..., None])[..., 0]
+        return _picked(upsample(logits, target.shape[1:]), target)
     wide = logits.transpose(1, 2).contiguous() @ _shares(logits.shape[3], target.shape[2])
     return _InBands.apply(wide, target)
+
+
+def _picked(logits: Tensor, target: Tensor) -> Tensor:
+    # With classes last it needs no copy of channels-last logits, as F.cross_entropy would.
+    return -F.log_softmax(logits.permute(0, 2, 3, 1), -1).gather(-1, target[..., None])[..., 0]
 
 
 class _InBands(torch.autograd.Function):

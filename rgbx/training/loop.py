@@ -11,23 +11,21 @@ import torch.distributed as distributed
 from torch import Tensor
 
 from rgbx.base.errors import RgbxError
-from rgbx.base.hardware import mixed_precision
-from rgbx.data.batches import Batch, WorkingFrames
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.metrics import confusion, score
-from rgbx.frames.tensors import Normalise
 from rgbx.inference.backends.eager import best_class
 from rgbx.models.folder import ModelConfig
+from rgbx.models.frozen import FrozenEncoderNetwork, learnt_state, load_learnt_state
 from rgbx.models.network import FusionNetwork
-from rgbx.training.augmentation.geometric import augment, placements
-from rgbx.training.augmentation.photometric import PhotometricAugmentation
+from rgbx.training.cached_views import CachedViews
 from rgbx.training.checkpoints import CheckpointSaver, CheckpointStore
+from rgbx.training.fresh_frames import FreshFrames
 from rgbx.training.initialisation import starting_network
 from rgbx.training.job import Job, Progress
 from rgbx.training.losses import Criterion
 from rgbx.training.optimizers import learning_rate
 from rgbx.training.report_timer import ReportTimer
-from rgbx.training.sampler import EpochPlan, EpochSampler
+from rgbx.training.sampler import EpochSampler
 from rgbx.training.step import OptimizerStep, rank_and_world_size
 
 SMALLEST_CROP = 40
@@ -41,32 +39,27 @@ class Training:
         self.job, self.device = job, device
         settings = self.settings = job.train
         self.rank, self.workers = rank_and_world_size()
-        reader = ShardReader(shards, "train")
+        reader = self._reader = ShardReader(shards, "train")
         manifest = self.manifest = reader.manifest
         self.scale = job.scale(manifest)
-        self.frames = WorkingFrames(reader, self.scale, device, settings.cache_gb)
-        self.val_frames = None
-        if "val" in manifest.splits:
-            val_reader = ShardReader(shards, "val")
-            self.val_frames = WorkingFrames(val_reader, self.scale, device, settings.cache_gb)
         height, width = (
             max(SMALLEST_CROP, round(side * self.scale))
             for side in settings.crop_size(manifest.frame_size)
         )
         self.crop = (height, width)
-        self.epochs = settings.epoch_count(len(self.frames))
-        self.steps_per_epoch = settings.steps_per_epoch(len(self.frames))
+        self.epochs = settings.epoch_count(len(reader))
+        self.steps_per_epoch = settings.steps_per_epoch(len(reader))
         self.steps = self.epochs * self.steps_per_epoch
 
         torch.manual_seed(settings.seed)
         self.network = starting_network(job, manifest)
-        self.inputs = manifest.inputs.model_copy(update=self.network.rgb_statistics())
+        self.inputs = self.network.input_spec(manifest.inputs)
         model_loss = self.network.loss(job.loss, manifest.labels, job.measurements)
         criterion = Criterion(job.loss, manifest.splits["train"].class_pixels, model_loss)
         self.step = OptimizerStep(self.network, criterion, settings, device)
-        self.normalise = Normalise(self.inputs).to(device)
+        self.frames: Any = self._source(reader)
+        self._val = self._source(ShardReader(shards, "val")) if "val" in manifest.splits else None
         self._sampler = EpochSampler(settings, reader)
-        self._photometric = PhotometricAugmentation(settings, self.inputs).to(device)
         self.history: list[dict[str, float]] = []
         self._losses = torch.zeros(self.steps_per_epoch, device=device)
         self._done, self._seconds = 0, 0.0
@@ -90,17 +83,17 @@ class Training:
             report(Progress(int(measures["epoch"]) * self.steps_per_epoch, self.steps, measures))
         for epoch in range(len(self.history) + 1, self.epochs + 1):
             measures = {"epoch": float(epoch), **self.train_epoch(epoch, report)}
-            if self.val_frames is not None and epoch in validated:
-                miou = measures["working_val_miou"] = self._validate(self.val_frames)
+            if self._val and epoch in validated:
+                miou = measures["working_val_miou"] = self._validate(self._val)
                 if self.settings.keep == "best" and miou >= self._kept["miou"]:
-                    weights = {k: v.clone() for k, v in self.network.state_dict().items()}
+                    weights = {k: v.clone() for k, v in learnt_state(self.network).items()}
                     self._kept = {"epoch": epoch, "miou": miou, "weights": weights}
             self.history.append(measures)
             report(Progress(epoch * self.steps_per_epoch, self.steps, measures))
         if self._checkpoints:
             self._checkpoints.wait()
         if self._kept["weights"]:
-            self.network.load_state_dict(self._kept["weights"])
+            load_learnt_state(self.network, self._kept["weights"])
         if not all(tensor.isfinite().all() for tensor in self.network.state_dict().values()):
             raise RgbxError("The trained weights are not finite. Lower train.learning_rate.")
         origin = {
@@ -126,7 +119,7 @@ class Training:
         first_step = (epoch - 1) * self.steps_per_epoch
         own = slice(self.rank, None, self.workers)
         started = time.monotonic() - self._seconds
-        batches, waited = self.frames.batches(positions[self._done :, own].tolist()), 0.0
+        batches, waited = self.frames.load(plan.select(slice(self._done, None), own)), 0.0
         while self._done < self.steps_per_epoch:
             asked = time.monotonic()
             batch = next(batches)
@@ -135,7 +128,7 @@ class Training:
             rate = learning_rate(self.settings, step, self.steps)
             # For networks with dropout. A GPU is not deterministic in any case.
             torch.default_generator.manual_seed(hash((self.settings.seed, step, self.rank)) % 2**32)
-            part = self.step(*self._augmented(batch, plan, (self._done, own)), rate)
+            part = self.step(*self.frames.prepare(batch, plan.select(self._done, own)), rate=rate)
             self._losses[self._done] = self._sum(part)
             self._done += 1
             if self._report_timer.due_after_step():
@@ -157,19 +150,11 @@ class Training:
             "data_wait_percent": 100 * waited / seconds,
         }
 
-    def _augmented(
-        self, batch: Batch, plan: EpochPlan, part: tuple[int, slice]
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        placement = placements(
-            plan.placement_draws[part], plan.spots[part], batch.sizes, self.crop, self.settings
-        )
-        moves, draws = (
-            torch.from_numpy(values.astype(np.float32)).to(self.device, non_blocking=True)
-            for values in (placement, plan.photometric_draws[part])
-        )
-        rgb, x, label = augment(batch, moves, self.crop, self.normalise)
-        rgb, x = self._photometric(rgb, x, draws)
-        return rgb, x, label
+    def _source(self, reader: ShardReader) -> FreshFrames | CachedViews:
+        arguments = reader, self.scale, self.crop, self.inputs, self.settings, self.device
+        if self.settings.cached_views and isinstance(self.network, FrozenEncoderNetwork):
+            return CachedViews(*arguments, self.network.encoder)
+        return FreshFrames(*arguments)
 
     @property
     def _steps_taken(self) -> int:
@@ -178,7 +163,7 @@ class Training:
     def _state(self) -> dict[str, Any]:
         """No random state is needed, since the sampler draws every choice from the seed anew."""
         return self.step.state() | {
-            "network": self.network.state_dict(),
+            "network": learnt_state(self.network),
             "kept": self._kept,
             "history": self.history,
             "epoch": {"losses": self._losses, "steps": self._done, "seconds": self._seconds},
@@ -191,7 +176,7 @@ class Training:
         checkpoints = CheckpointSaver(store, self.settings.checkpoint_seconds, say)
         self._checkpoints = checkpoints if self.rank == 0 else None
         if state := checkpoints.latest():
-            self.network.load_state_dict(state["network"])
+            load_learnt_state(self.network, state["network"])
             self.step.restore(state)
             self._kept, self.history, epoch = state["kept"], state["history"], state["epoch"]
             self._losses.copy_(epoch["losses"])
@@ -202,14 +187,15 @@ class Training:
         broken = (~self._losses[: self._done].isfinite()).nonzero()
         if len(broken):
             index = int(broken[0])
+            names = (self._reader[position].name for position in positions[index])
             raise RgbxError(
                 f"The loss is {self._losses[index].item()} at step {first_step + index + 1}, on "
-                f"the frames {', '.join(map(self.frames.name, positions[index]))}. "
+                f"the frames {', '.join(names)}. "
                 "Lower train.learning_rate, or look at those frames."
             )
 
     @torch.no_grad()
-    def _validate(self, frames: WorkingFrames) -> float:
+    def _validate(self, frames: FreshFrames | CachedViews) -> float:
         """mIoU at the working scale."""
         self.network.eval()
         if self.workers > 1:  # the first worker's BN statistics are the ones that are saved
@@ -217,12 +203,10 @@ class Training:
                 distributed.broadcast(buffer, 0)
         classes = len(self.manifest.labels.classes)
         matrix = np.zeros((classes, classes), np.int64)
-        for batch in frames.alike_batches(range(self.rank, len(frames), self.workers)):
-            with mixed_precision(self.device, self.step.dtype):
-                logits = self.network.heads(*self.normalise(batch.rgb, batch.x)).logits
-            matrix += confusion(
-                batch.label.cpu().numpy(), best_class(logits, batch.sizes[0]), classes
-            )
+        own = range(self.rank, self.manifest.splits["val"].frames, self.workers)
+        for *inputs, label in frames.whole(own):
+            found = best_class(self.step.heads(*inputs).logits, label.shape[1:])
+            matrix += confusion(label.cpu().numpy(), found, classes)
         return score(self._sum(torch.from_numpy(matrix).to(self.device)).cpu().numpy()).miou
 
     def _sum(self, part: Tensor) -> Tensor:

@@ -57,6 +57,7 @@ class Criterion(nn.Module):
 
     def forward(self, heads: Heads, label: Tensor) -> Tensor:
         """`label` is (N, H, W) int64."""
+        label = self.model_loss.targets(heads, label)
         return self.model_loss(
             heads, label, lambda logits: cross_entropy(logits, label, self.weights, self.settings)
         )

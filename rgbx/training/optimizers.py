@@ -47,7 +47,8 @@ def _parameter_groups(network: nn.Module, settings: TrainSettings) -> list[dict[
     in_backbone = within(Backbone)
     shares = dict.fromkeys(within(FusionModule), settings.fusion_rate_factor)
     shares |= dict.fromkeys(in_backbone, settings.backbone_rate_factor)
-    ordered = sorted(network.parameters(), key=lambda parameter: parameter in in_backbone)
+    learning = (parameter for parameter in network.parameters() if parameter.requires_grad)
+    ordered = sorted(learning, key=lambda parameter: parameter in in_backbone)
     runs = groupby(ordered, key=lambda parameter: shares.get(parameter, 1.0))
     return [{"params": list(parameters), "share": share} for share, parameters in runs]
 

@@ -11,8 +11,8 @@ from rgbx.training.rare_classes import SPOTS_PER_FRAME, map_rare_classes
 from rgbx.training.settings import TrainSettings
 
 
-class EpochPlan(NamedTuple):
-    """Each part starts with the axes (steps, batch), for all workers together."""
+class Plan(NamedTuple):
+    """An epoch's parts start with the axes (steps, batch), for all workers together."""
 
     positions: np.ndarray
     placement_draws: np.ndarray
@@ -20,13 +20,16 @@ class EpochPlan(NamedTuple):
     spots: np.ndarray
     """x and y in 0..1 of a point that the crop must hold, or NaN."""
 
+    def select(self, steps: int | slice, frames: slice) -> "Plan":
+        return Plan(*(part[steps, frames] for part in self))
+
 
 class EpochSampler:
     def __init__(self, settings: TrainSettings, reader: ShardReader) -> None:
         self._settings, self._frames = settings, len(reader)
         self._rare_classes = map_rare_classes(reader) if settings.rare_share else None
 
-    def __call__(self, epoch: int) -> EpochPlan:
+    def __call__(self, epoch: int) -> Plan:
         settings = self._settings
         random = np.random.default_rng([settings.seed, epoch])
         shape = (settings.steps_per_epoch(self._frames), settings.batch_size)
@@ -41,4 +44,4 @@ class EpochSampler:
             spots[aimed] = self._rare_classes.spots[
                 chosen, random.integers(SPOTS_PER_FRAME, size=len(chosen))
             ]
-        return EpochPlan(positions, *draws, spots)
+        return Plan(positions, *draws, spots)

@@ -52,6 +52,8 @@ class TrainSettings(Schema):
     """The strength of random changes in colour, and in the second image's level and contrast."""
     sensor_drop: float = Field(0, ge=0, le=0.5)
     """The share of crops with black RGB, and that of other crops with a dead second sensor."""
+    cached_views: int | None = Field(None, ge=1)
+    """For a frozen encoder: fixed augmentations, over all frames. Null: a new one each time."""
 
     validations: int = Field(20, ge=1)
     """How many times validation is scored, evenly spread over the epochs."""
@@ -67,6 +69,8 @@ class TrainSettings(Schema):
     """Compile the step on a GPU."""
     cache_gb: float = Field(4, ge=0)
     """Memory for decoded frames, for each worker and split. The rest is decoded when needed."""
+    feature_cache_gb: float = Field(20, ge=0)
+    """The most disk space for cached views, over all projects."""
     checkpoint_seconds: float = Field(300, ge=0)
     """The longest time between checkpoints."""
 
@@ -80,6 +84,8 @@ class TrainSettings(Schema):
         """The settings that can change the trained weights."""
         unused = {
             "cache_gb": True,
+            "feature_cache_gb": True,
+            "cached_views": self.cached_views is None,
             "checkpoint_seconds": True,
             "samples": self.epochs is not None,
             "patch": self.crop is not None,
@@ -90,6 +96,9 @@ class TrainSettings(Schema):
     def crop_size(self, frame_size: Sequence[int]) -> Sequence[float]:
         """Before shrinking to the working scale."""
         return self.crop or ([self.patch * min(frame_size)] * 2 if self.patch else frame_size)
+
+    def views_per_frame(self, frames: int) -> int:
+        return max(1, round((self.cached_views or 0) / frames))
 
     def steps_per_epoch(self, frames: int) -> int:
         """A last, smaller batch is dropped."""

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from rgbx.base.hardware import choose_precision, mixed_precision
-from rgbx.models.network import FusionNetwork
+from rgbx.models.frozen import FrozenEncoderNetwork
+from rgbx.models.network import FusionNetwork, Heads
 from rgbx.training.losses import Criterion
 from rgbx.training.memory import reuse_freed_memory
 from rgbx.training.optimizers import build_optimizer, restore_optimizer, set_learning_rate
@@ -24,14 +25,21 @@ def rank_and_world_size() -> tuple[int, int]:
 
 
 class _Objective(nn.Module):
-    def __init__(self, network: FusionNetwork, criterion: Criterion, dtype: torch.dtype) -> None:
+    def __init__(
+        self, network: FusionNetwork, criterion: Criterion, dtype: torch.dtype, encoded: bool
+    ) -> None:
         super().__init__()
-        self.network, self.criterion, self.dtype = network, criterion, dtype
+        self.network, self.criterion, self.dtype, self.encoded = network, criterion, dtype, encoded
 
-    def forward(self, rgb: Tensor, x: Tensor, label: Tensor) -> Tensor:
-        with mixed_precision(rgb.device, self.dtype):
-            heads = self.network.heads(rgb, x)
-        return self.criterion(heads, label).sum()
+    def heads(self, *inputs: Tensor) -> Heads:
+        with mixed_precision(inputs[0].device, self.dtype):
+            if self.encoded and isinstance(self.network, FrozenEncoderNetwork):
+                return self.network.decode(*inputs)
+            return self.network.heads(*inputs)
+
+    def forward(self, *batch: Tensor) -> Tensor:
+        *inputs, label = batch
+        return self.criterion(self.heads(*inputs), label).sum()
 
 
 class OptimizerStep:
@@ -48,7 +56,9 @@ class OptimizerStep:
         self._batch_size = settings.batch_size
         self.dtype = choose_precision(settings.precision, device)
         on_gpu, shared = device.type == "cuda", self._workers > 1
-        objective: nn.Module = _Objective(network, criterion, self.dtype)
+        plain = _Objective(network, criterion, self.dtype, bool(settings.cached_views))
+        self.heads = plain.heads
+        objective: nn.Module = plain
         if on_gpu and shared:
             objective = convert_sync_batchnorm(objective)  # torch's own drops timm's activations
         objective.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -74,11 +84,14 @@ class OptimizerStep:
         restore_optimizer(self._optimizer, state["optimizer"])
         self._scaler.load_state_dict(state["scaler"])
 
-    def __call__(self, rgb: Tensor, x: Tensor, label: Tensor, rate: float) -> Tensor:
-        """Return this worker's part of the global batch's mean loss, without waiting for it."""
+    def __call__(self, *batch: Tensor, rate: float) -> Tensor:
+        """Return this worker's part of the global batch's mean loss, without waiting for it.
+
+        `batch` is the two images, or with cached views the encoder's maps, and then the labels.
+        """
         torch.compiler.cudagraph_mark_step_begin()
         set_learning_rate(self._optimizer, rate)
-        part = self._objective(rgb, x, label) / self._batch_size
+        part = self._objective(*batch) / self._batch_size
         # The workers' gradients are averaged, and their parts of the loss must add up.
         self._scaler.scale(part * self._workers).backward()
         self._scaler.step(self._optimizer)

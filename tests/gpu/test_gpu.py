@@ -31,6 +31,14 @@ def test_a_gpu_trains_as_a_cpu_does(scene_shards, model, precision, compiled):
     assert metrics.headline()["miou"] > 65
 
 
+@pytest.mark.parametrize("cached_views", [None, 32])
+def test_a_frozen_encoder_trains_as_on_the_cpu(scene_shards, cached_views):
+    settings = job("vitfuse", epochs=10, learning_rate=0.01, cached_views=cached_views)
+    on_gpu, on_cpu = (train(settings, scene_shards["mfnet"], device)[2] for device in (GPU, CPU))
+    assert on_gpu[-1]["loss"] == pytest.approx(on_cpu[-1]["loss"], rel=0.3)
+    assert on_gpu[-1]["loss"] < on_gpu[0]["loss"] / 2
+
+
 @pytest.mark.parametrize("optimizer", ["ranger", "sgd"])
 def test_the_papers_optimisers_and_frames_beyond_the_cache(scene_shards, optimizer):
     settings = job(

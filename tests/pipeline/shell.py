@@ -120,7 +120,7 @@ class Shell:
         return self.finish(self.start(command), succeeds)
 
     def finish(self, started, succeeds=True):
-        deadline = time.monotonic() + 400
+        deadline = time.monotonic() + 900
         while started.process.poll() is None:
             if time.monotonic() > deadline:
                 started.kill()

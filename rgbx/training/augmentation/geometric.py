@@ -47,24 +47,27 @@ def augment(
     batch: Batch, placement: Tensor, crop: Size, normalise: Normalise
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Return network inputs, and int64 labels with IGNORE wherever the crop leaves the frame."""
-    grid = _grid(placement, batch.label.shape[1:], crop)
+    grid = sampling_grid(placement, batch.label.shape[1:], crop)
     rgb, x = normalise(batch.rgb, batch.x)
     present = ~batch.x[:, None, :, :, 0].isnan()
     moved = F.grid_sample(torch.cat([rgb, x, present], 1), grid, align_corners=False)
     rgb, x, present = moved[:, :3], moved[:, 3:-1], moved[:, -1:]
     x = torch.where(present >= 0.5, x / present, 0)
-    # Shifted so that the zeros with which grid_sample pads come back as IGNORE.
-    shifted = batch.label[:, None].float() - IGNORE
-    label = F.grid_sample(shifted, grid, mode="nearest", align_corners=False)[:, 0] + IGNORE
     channels_last = torch.channels_last
     return (
         rgb.contiguous(memory_format=channels_last),
         x.contiguous(memory_format=channels_last),
-        label.long(),
+        move_labels(batch.label, grid),
     )
 
 
-def _grid(placement: Tensor, canvas: Sequence[int], crop: Size) -> Tensor:
+def move_labels(label: Tensor, grid: Tensor) -> Tensor:
+    # Shifted so that the zeros with which grid_sample pads come back as IGNORE.
+    shifted = label[:, None].float() - IGNORE
+    return (F.grid_sample(shifted, grid, "nearest", align_corners=False)[:, 0] + IGNORE).long()
+
+
+def sampling_grid(placement: Tensor, canvas: Sequence[int], crop: Size) -> Tensor:
     def axis(index: int, length: int, extent: int) -> Tensor:
         centres = torch.arange(length, device=placement.device) + 0.5
         return (placement[:, index + 2, None] + centres * placement[:, index, None]) * (

@@ -20,7 +20,7 @@ def test_init_makes_a_committed_project_without_a_git_identity(tmp_path, monkeyp
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "none"))
     assert main(["init", "demo", "--set", "train.epochs=1", "--set", "mlflow.experiment=x"]) == 0
     params = read_params(tmp_path / "demo/params.yaml")
-    assert [params.experiments[name].train.epochs for name in params.selected] == [1, 1]
+    assert [params.experiments[name].train.epochs for name in params.selected] == [1, 1, 1]
     assert params.mlflow.experiment == "x"
     assert subprocess.check_output(["git", "-C", "demo", "status", "--porcelain"]) == b""
 

@@ -118,7 +118,7 @@ def test_any_value_is_taken_or_explained(key):
 
 def test_a_model_needs_no_entry_under_selected_and_an_absent_one_may_have_an_empty_one():
     text = TEMPLATE.replace("  glpnet: [demo_glpnet]", "  uninstalled: []")
-    assert parse_params_text(text).selected == ["demo_lrfnet"]
+    assert parse_params_text(text).selected == ["demo_lrfnet", "demo_vitfuse"]
     with pytest.raises(RgbxError, match=r"selected.glpnett: unknown key. Did you mean 'glpnet'"):
         parse_params_text(TEMPLATE.replace("  glpnet: [", "  glpnett: ["))
 

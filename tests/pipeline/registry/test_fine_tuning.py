@@ -56,7 +56,7 @@ def test_an_alias_is_followed(unlogged, two_workers, monkeypatch):
     network = "network={backbone: test_resnet, width: 32, pretrained: 'models:/demo_glpnet@base'}"
     data = "data={dataset: nyuv2, scenes: 8}"
     shell.set("experiments.next", data, "model=glpnet", "recipe=quick", network)
-    shell.set("selected", "glpnet=[next]", "lrfnet=[]")
+    shell.set("selected", "glpnet=[next]", "lrfnet=[]", "vitfuse=[]")
 
     for version, expected in enumerate(weights, 1):
         client(shell.folder).set_registered_model_alias("demo_glpnet", "base", str(version))

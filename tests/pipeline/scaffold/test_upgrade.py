@@ -62,7 +62,9 @@ def test_upgrading_keeps_edits_results_checkpoints_and_the_registry(demo, earlie
     assert "Run `rgbx upgrade`" in shell("dvc repro configure", succeeds=False)
     assert "the results of 9 stages are kept" in shell("rgbx upgrade")
     assert "kept" not in shell("rgbx upgrade")
-    assert [(folder / name).read_text() for name in ("params.yaml", "dvc.yaml")] == written
+    params, stages = ((folder / name).read_text() for name in ("params.yaml", "dvc.yaml"))
+    assert params.replace("  vitfuse: []\n", "") == written[0] != params
+    assert stages.startswith(written[1]) and "vitfuse_train" in stages.removeprefix(written[1])
     output = shell("dvc repro lrfnet_register glpnet_train")
     assert stages_in(output) == ["glpnet_train@demo_glpnet"]
     assert "Resuming at step" in output

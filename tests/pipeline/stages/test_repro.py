@@ -12,7 +12,7 @@ from rgbx.evaluation.metrics import confusion, score
 from tests.pipeline.shell import LOOPBACK, Shell, client, stages_in, train_in_python
 from tests.raw import pixels, save, write_own
 
-DEMOS = ("demo_lrfnet", "demo_glpnet")
+DEMOS = ("demo_lrfnet", "demo_glpnet", "demo_vitfuse")
 
 
 def registry(folder):
@@ -57,7 +57,7 @@ def test_each_demo_beats_what_either_image_alone_allows(demo, name):
 
 def test_a_second_run_does_nothing(demo, copy):
     assert copy.stages() == []
-    assert [entry["versions"] for entry in registry(copy.folder).values()] == [1, 1]
+    assert [entry["versions"] for entry in registry(copy.folder).values()] == [1, 1, 1]
     assert [path for path in (demo.folder / ".rgbx/storage").rglob("*") if path.is_file()] == []
     assert copy("git status --porcelain") == ""
 
@@ -67,7 +67,7 @@ def test_mlflow_has_settings_curves_scores_and_origin(demo):
         ["git", "rev-parse", "HEAD~"], cwd=demo.folder, text=True
     ).strip()
     for (name, run), first_object in zip(
-        registry(demo.folder).items(), ("car", "floor"), strict=True
+        registry(demo.folder).items(), ("car", "floor", "car"), strict=True
     ):
         results = demo.folder / "results" / name
         assert (run["status"], run["train.epochs"], run["git_commit"]) == ("FINISHED", "8", commit)
@@ -157,6 +157,7 @@ def test_another_clone_pulls_the_results_and_only_registers_them(demo, copy):
         "configure",
         "lrfnet_register@demo_lrfnet",
         "glpnet_register@demo_glpnet",
+        "vitfuse_register@demo_vitfuse",
     ]
     assert registry(copy.folder) == registry(demo.folder)
 
@@ -187,7 +188,7 @@ def test_changed_code_in_the_installed_wheel_reruns_its_stages(copy):
     file = site / "rgbx/evaluation/cost.py"
     file.write_text(file.read_text().replace("flops() // 2", "flops() >> 1"))
     stages = Shell(copy.folder, site).stages()
-    assert stages == ["configure", "lrfnet_evaluate@demo_lrfnet", "glpnet_evaluate@demo_glpnet"]
+    assert stages == ["configure", *(f"{name[5:]}_evaluate@{name}" for name in DEMOS)]
 
 
 def test_a_removed_environment_is_linked_anew(copy):
@@ -214,7 +215,7 @@ def test_a_damaged_shard_stops_training_with_its_name(copy):
     assert output.startswith(f"error: The shard {shard} is missing or damaged")
     assert rgbx.load(copy.folder / "results/demo_glpnet/model").classes[1] == "wall"
     statuses = [run.info.status for run in client(copy.folder).search_runs(["1"])]
-    assert sorted(statuses) == ["FAILED", "FINISHED", "FINISHED", "FINISHED"]
+    assert sorted(statuses) == ["FAILED", *["FINISHED"] * 4]
 
 
 @pytest.mark.parametrize("linked", [False, True])

@@ -39,7 +39,8 @@ def test_every_parameter_gets_a_gradient(model):
     network = architecture(model).build(5, 1, pretrained=False)
     heads = network.heads(torch.randn(2, 3, 50, 70), torch.randn(2, 1, 50, 70))
     criterion_of(model, network)(heads, torch.randint(5, (2, 50, 70))).sum().backward()
-    assert [name for name, p in network.named_parameters() if p.grad is None] == []
+    learning = (item for item in network.named_parameters() if item[1].requires_grad)
+    assert [name for name, parameter in learning if parameter.grad is None] == []
 
 
 def test_both_images_reach_the_logits(model):
@@ -58,8 +59,10 @@ def test_network_and_loss_compile_as_one_graph(model):
         return criterion(network.heads(rgb, x), label)
 
     batch = torch.randn(2, 3, 40, 40), torch.randn(2, 1, 40, 40), torch.randint(5, (2, 40, 40))
+    with torch.random.fork_rng([]):  # for dropout
+        expected = loss(*batch)
     torch.testing.assert_close(
-        torch.compile(loss, backend="eager", fullgraph=True)(*batch), loss(*batch)
+        torch.compile(loss, backend="eager", fullgraph=True)(*batch), expected
     )
 
 
@@ -83,13 +86,13 @@ def test_its_constructor_takes_its_settings_with_their_defaults(model):
 
 
 def test_no_code_outside_its_folder_names_it(model):
-    """But for the catalogue and the top-level names."""
+    """But for the catalogue and the top-level names. Its fusion modules are there for all."""
     root = Path(rgbx.__file__).parents[1]
     naming = {
         str(file.relative_to(root))
         for package in ("rgbx", "pipeline")
         for file in (root / package).rglob("*.py")
         if file.parent.name != model
-        and re.search(rf'"{model}"|models[. ](import )?{model}', file.read_text())
+        and re.search(rf'"{model}"|models[. ](import )?{model}(?!\.fusion)', file.read_text())
     }
     assert naming == {"rgbx/__init__.py", "rgbx/models/catalogue.py"}

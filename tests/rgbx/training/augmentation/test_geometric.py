@@ -14,7 +14,9 @@ from rgbx.training.settings import TrainSettings
 SIZE = (24, 32)
 NO_SPOT = np.full((1, 2), np.nan)
 UNCHANGED = Normalise(
-    SimpleNamespace(rgb_mean=[0.0] * 3, rgb_std=[1.0] * 3, x_mean=[0.0], x_std=[1.0])
+    SimpleNamespace(
+        rgb_mean=[0.0] * 3, rgb_std=[1.0] * 3, x_mean=[0.0], x_std=[1.0], x_scaling="split"
+    )
 )
 draws = st.lists(st.floats(0, 0.999), min_size=4, max_size=4)
 

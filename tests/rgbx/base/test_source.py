@@ -8,7 +8,7 @@ import pytest
 
 from pipeline.config.params import read_params
 from pipeline.stages.steps import stage_steps
-from rgbx.experiments import source
+from rgbx.base import source
 from rgbx.experiments.step import fingerprint
 from rgbx.models.catalogue import find_model
 from tests.tiny import VARIED, job, train
@@ -30,7 +30,7 @@ def outdated(tmp_path, monkeypatch):
     for package in source.PACKAGES:
         ignored = shutil.ignore_patterns("__pycache__")
         shutil.copytree(source.package_folder(package), tmp_path / package, ignore=ignored)
-    for module in ("rgbx.experiments.source", "pipeline.stages.steps"):
+    for module in ("rgbx.base.source", "pipeline.stages.steps"):
         monkeypatch.setattr(f"{module}.package_folder", lambda package: tmp_path / package)
     return lambda: {name for name, stamp in stamps().items() if stamp != before[name]}
 

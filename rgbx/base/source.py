@@ -22,12 +22,14 @@ WITHOUT_EFFECT = (
     "rgbx.base.plugins",
     "rgbx.base.progress",
     "rgbx.base.schema",
+    "rgbx.base.source",
     "rgbx.base.version",
     "rgbx.experiments.experiment",
     "rgbx.experiments.results",
     "rgbx.experiments.runner",
     "rgbx.models.catalogue",
     "rgbx.training.checkpoints",
+    "rgbx.training.feature_cache",
     "rgbx.training.report_timer",
 )
 """Modules that carry a step's work without deciding its result."""

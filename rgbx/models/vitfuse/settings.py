@@ -1,0 +1,27 @@
+"""What can be set in ViTFuse. The defaults are those for a thermal camera."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from rgbx.models.settings import BackboneSettings, Width
+
+XBranch = Literal["contrast", "geometry", "none"]
+Fusion = Literal["sum", "lfm", "lcfm"]
+
+
+class ViTFuseSettings(BackboneSettings):
+    backbone: str = "vit_small_patch14_dinov2.lvd142m"
+    """A plain ViT in timm."""
+    depths: list[Annotated[float, Field(gt=0, le=1)]] = Field([0.75, 1], min_length=1)
+    """After which shares of its blocks the features are taken."""
+    blend: float = Field(0.5, ge=0, le=1)
+    """The second image's share in the picture of a second pass through the ViT. 0: no such pass."""
+    x_branch: XBranch = "contrast"
+    """What the light branch sees of the second image. `geometry` is for depth."""
+    fusion: Fusion = "sum"
+    """How RGB's features meet those of the light branch and the blend."""
+    contexts: int = Field(0, ge=0, le=1024)
+    """G-CFM's K. 0: no G-CFM."""
+    width: Width = 192
+    """Channels of the fusion and the decoder."""

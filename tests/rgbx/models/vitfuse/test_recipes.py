@@ -1,0 +1,33 @@
+import pytest
+
+from rgbx import RgbxError
+from rgbx.experiments.experiment import resolve
+
+
+def experiment(model="vitfuse", recipe="quick", **sections):
+    return resolve("a", {"model": model, "recipe": recipe, **sections})
+
+
+@pytest.mark.parametrize("recipe", ["quick", "tuned"])
+@pytest.mark.parametrize(
+    ("data", "branch", "blended"),
+    [
+        ({"dataset": "nyuv2"}, "geometry", False),
+        ({"x_kind": "depth"}, "geometry", False),
+        ({"dataset": "pst900"}, "contrast", True),
+        ({"dataset": "nyuv2", "x_kind": "hha"}, "contrast", False),
+    ],
+)
+def test_the_recipe_goes_by_the_kind_of_second_image(recipe, data, branch, blended):
+    network = experiment(recipe=recipe, data={"path": "."} | data).network
+    assert (network["x_branch"], bool(network["blend"])) == (branch, blended)
+
+
+def test_a_users_setting_holds_over_that_for_the_kind():
+    data = {"path": ".", "dataset": "nyuv2"}
+    assert experiment(data=data, network={"blend": 0.2}).network["blend"] == 0.2
+
+
+def test_cached_views_are_refused_to_a_network_that_learns_throughout():
+    with pytest.raises(RgbxError, match="cached_views: glpnet has no frozen encoder"):
+        experiment("glpnet", data={"path": "."}, train={"cached_views": 100})

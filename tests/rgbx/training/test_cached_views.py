@@ -1,0 +1,141 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from rgbx.data.prepare import prepare
+from rgbx.data.settings import DataSettings
+from rgbx.data.shards import ShardReader
+from rgbx.frames.labels import IGNORE
+from rgbx.models.frozen import FrozenEncoder
+from rgbx.models.vitfuse.encoder import Encoder
+from rgbx.training.cached_views import CachedViews
+from rgbx.training.feature_cache import FOLDER_VARIABLE
+from rgbx.training.sampler import EpochSampler
+from rgbx.training.settings import TrainSettings
+from tests.tiny import CPU, MemoryStore, architecture, job, same_weights, train
+
+CLASSES = ["a", "b", "c"]
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """A list that grows by one with each pass through ViTFuse's encoder."""
+    passes, forward = [], Encoder.forward
+    monkeypatch.setattr(Encoder, "forward", lambda *given: passes.append(1) or forward(*given))
+    return passes
+
+
+def striped(folder, frames, shift=0, **data):
+    """Shards in which a pixel's red is 100 times its class, before `shift` is added to that."""
+    for number in frames:
+        classes = np.random.default_rng(number).integers(3, size=(4, 6), dtype=np.uint8)
+        label = classes.repeat(12, 0).repeat(12, 1)
+        images = {"rgb": np.dstack([100 * label] * 3), "thermal": 9 * label + number}
+        for role, image in (images | {"labels": (label + shift) % 3}).items():
+            (folder / "raw" / role).mkdir(parents=True, exist_ok=True)
+            cv2.imwrite(str(folder / "raw" / role / f"{number}.png"), image)
+    settings = DataSettings(path=".", classes=CLASSES, **{"val_fraction": 0} | data)
+    prepare(folder / "raw", folder / "shards", settings)
+    return folder / "shards"
+
+
+class Unchanged(FrozenEncoder):
+    settings = {}
+
+    def forward(self, rgb, x):
+        return (rgb,)
+
+
+def test_each_view_lies_on_its_label_and_a_frame_has_so_many(tmp_path, cache, monkeypatch):
+    monkeypatch.setattr("rgbx.training.cached_views.code_digest", lambda *_: "")
+    reader = ShardReader(striped(tmp_path, range(4)), "train")
+    settings = TrainSettings(cached_views=20, zoom=[0.7, 1.6], passes_per_epoch=60)
+    inputs = reader.manifest.inputs.model_copy(update={"rgb_mean": [0] * 3, "rgb_std": [100] * 3})
+    views = CachedViews(reader, 1, (48, 72), inputs, settings, CPU, Unchanged())
+    plan, seen = EpochSampler(settings, reader)(1), set()
+    for number, loaded in enumerate(views.load(plan)):
+        rgb, label = views.prepare(loaded, plan.select(number, slice(None)))
+        assert (rgb[:, 0].round() == label)[label != IGNORE].float().mean() > 0.96
+        seen |= {one.numpy().tobytes() for one in label}
+    assert len(list(cache.iterdir())) == 20
+    for frame in reader:
+        assert {a.astype(np.int64).tobytes() for a in (frame.label, frame.label[:, ::-1])} <= seen
+
+
+def test_the_weights_are_the_same_whatever_the_cache_holds(scene_shards, cache, encoded):
+    def trained(**settings):
+        encoded.clear()
+        own = job("vitfuse", epochs=3, cached_views=48, jitter=0.5, short_side=48, **settings)
+        return train(own, scene_shards["mfnet"])[1], len(encoded)
+
+    expected, passes = trained()
+    assert passes == len(list(cache.iterdir()))
+    warm, passes = trained()
+    assert same_weights(warm, expected) and passes == 0
+    for file in list(cache.iterdir())[:5]:
+        file.write_bytes(file.read_bytes()[:-999])
+    mended, passes = trained()
+    assert same_weights(mended, expected) and passes == 5
+    shutil.rmtree(cache)
+    assert same_weights(trained(feature_cache_gb=0)[0], expected)
+    assert not cache.exists()
+
+
+def test_validation_scores_as_without_the_cache(scene_shards, cache):
+    from rgbx.evaluation.evaluate import evaluate
+    from rgbx.inference.backends.eager import EagerSegmenter
+
+    settings = job("vitfuse", epochs=6, cached_views=16, learning_rate=0.01, keep="last")
+    config, network, curves = train(settings, scene_shards["mfnet"])
+    scores = evaluate(
+        EagerSegmenter(config, network, CPU), ShardReader(scene_shards["mfnet"], "val")
+    )
+    assert curves[-1]["working_val_miou"] == pytest.approx(scores.headline()["miou"], abs=0.1)
+    assert curves[-1]["working_val_miou"] > 30
+
+
+def test_only_what_changes_the_features_computes_them_again(tmp_path, cache, encoded):
+    from safetensors.torch import save_file
+    from timm import create_model
+
+    for name in ("first", "other"):
+        save_file(create_model("test_vit").state_dict(), tmp_path / name)
+
+    def passes(shards, weights="first", network=None, **settings):
+        encoded.clear()
+        own = {"architecture": architecture("vitfuse", **network or {})}
+        own["pretrained"] = str(tmp_path / weights)
+        train(job("vitfuse", cached_views=1, **settings).model_copy(update=own), shards)
+        return len(encoded)
+
+    shards = striped(tmp_path / "a", range(4))
+    assert passes(shards) == 4
+    assert passes(shards, seed=1, learning_rate=0.1, network={"width": 24}) == 0
+    assert passes(striped(tmp_path / "b", range(8), shift=1)) == 4  # other labels, more frames
+    assert passes(shards, "other") == 4
+    assert passes(shards, network={"blend": 0.3}) == 4
+    assert passes(shards, network={"depths": [0.5, 1]}) == 4
+    assert passes(shards, short_side=40) == 4
+    assert passes(striped(tmp_path / "c", range(4), zero_is_missing=True)) == 4
+
+
+def test_a_checkpoint_leaves_the_encoder_out_and_resumes_exactly(scene_shards, cache):
+    settings = job("vitfuse", epochs=2, cached_views=32, short_side=48, checkpoint_seconds=0)
+    store = MemoryStore()
+    _, expected, _ = train(settings, scene_shards["mfnet"], store=store)
+    assert b"encoder." not in store.written[-1][1] and b"classifier." in store.written[-1][1]
+    earlier = store.as_after(len(store.written) // 2)
+    _, resumed, _ = train(settings, scene_shards["mfnet"], store=earlier)
+    assert same_weights(resumed, expected)
+    assert min(name for name, _ in earlier.written) > store.written[0][0]
+    torch.manual_seed(settings.train.seed)
+    assert same_weights(settings.architecture.build(9, 1, False).encoder, resumed.encoder)
