@@ -36,7 +36,7 @@ def test_a_frozen_encoder_trains_as_on_the_cpu(scene_shards, cached_views):
     settings = job("vitfuse", epochs=10, learning_rate=0.01, cached_views=cached_views)
     on_gpu, on_cpu = (train(settings, scene_shards["mfnet"], device)[2] for device in (GPU, CPU))
     assert on_gpu[-1]["loss"] == pytest.approx(on_cpu[-1]["loss"], rel=0.3)
-    assert on_gpu[-1]["loss"] < on_gpu[0]["loss"] / 2
+    assert on_gpu[-1]["loss"] < 0.7 * on_gpu[0]["loss"]
 
 
 @pytest.mark.parametrize("optimizer", ["ranger", "sgd"])

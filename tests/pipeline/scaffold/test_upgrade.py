@@ -64,7 +64,8 @@ def test_upgrading_keeps_edits_results_checkpoints_and_the_registry(demo, earlie
     assert "kept" not in shell("rgbx upgrade")
     params, stages = ((folder / name).read_text() for name in ("params.yaml", "dvc.yaml"))
     assert params.replace("  vitfuse: []\n", "") == written[0] != params
-    assert stages.startswith(written[1]) and "vitfuse_train" in stages.removeprefix(written[1])
+    kept, added = stages.replace("params.yaml: null", "params.yaml:").split("  vitfuse_prepare:")
+    assert kept == written[1] and "vitfuse_register" in added
     output = shell("dvc repro lrfnet_register glpnet_train")
     assert stages_in(output) == ["glpnet_train@demo_glpnet"]
     assert "Resuming at step" in output
