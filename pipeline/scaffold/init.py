@@ -118,10 +118,21 @@ def _params_document(folder: Path, plan: ProjectPlan) -> Any:
     if model:
         for other in (*document["selected"], model):
             document["selected"][other] = inline([name] if other == model else [])
+    elif plan.recipe:
+        _select_demos_with(plan.recipe, document["selected"])
     recipe = {"recipe": plan.recipe} if plan.recipe else {}
     for selected in (name for names in document["selected"].values() for name in names):
         merge(document["experiments"][selected], recipe | deepcopy(overrides))
     return document
+
+
+def _select_demos_with(recipe: str, selected: Any) -> None:
+    """A recipe that no model has stays, to be refused with the other settings."""
+    lacking = [
+        name for name in selected if recipe not in find_model(name).read_yaml("recipes.yaml")
+    ]
+    if len(lacking) < len(selected):
+        selected.update({name: inline([]) for name in lacking})
 
 
 def _keep_only(document: Any, name: str, experiment: CommentedMap) -> None:

@@ -25,6 +25,11 @@ def test_init_makes_a_committed_project_without_a_git_identity(tmp_path, monkeyp
     assert subprocess.check_output(["git", "-C", "demo", "status", "--porcelain"]) == b""
 
 
+def test_init_selects_the_demos_that_have_the_recipe(tmp_path):
+    assert main(["init", "demo", "--recipe", "paper"]) == 0
+    assert read_params(tmp_path / "demo/params.yaml").selected == ["demo_lrfnet", "demo_glpnet"]
+
+
 def test_init_writes_what_it_works_out_about_own_data(tmp_path):
     write_own(tmp_path / "my data", ["a_1", "a_2", "b_1"], "depth", np.float32)
     assert main(["init", "project", "--data", "my data"]) == 0

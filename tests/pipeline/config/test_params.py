@@ -66,8 +66,14 @@ def test_every_fault_is_listed_also_in_experiments_that_are_not_selected(tmp_pat
     assert "no experiment 'demo_glp'. Did you mean 'demo_glpnet'?" in str(caught.value)
 
 
-@pytest.mark.parametrize("model", BUILT_IN)
-@pytest.mark.parametrize("recipe", ["paper", "quick", "tuned"])
+@pytest.mark.parametrize(
+    ("model", "recipe"),
+    [
+        (name, recipe)
+        for name, model in BUILT_IN.items()
+        for recipe in model.read_yaml("recipes.yaml")
+    ],
+)
 def test_an_override_holds_for_every_training_of_every_recipe(model, recipe):
     written = {"data": {"path": "x"}, "model": model, "recipe": recipe}
     for train, epochs in (({"epochs": 1}, 1), ({"samples": 240, "batch_size": 8}, 3)):
