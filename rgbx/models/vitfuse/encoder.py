@@ -34,6 +34,8 @@ class Encoder(FrozenEncoder):
         """Small RGB, the small second image, RGB's features, and those of the blend if any."""
         patch = self.vit.patch
         grid = [(side + patch // 2) // patch for side in rgb.shape[2:]]
+        # At least two tokens: OpenVINO 2026.5 gets a single one wrong. An export cannot trace max.
+        grid = [tokens + 1 // tokens for tokens in grid]
         small, large = ([side * factor for side in grid] for factor in (DETAIL, patch))
         pictures = [rgb]
         if self.blend:

@@ -63,6 +63,11 @@ def test_a_recalibrated_thermal_camera_gives_the_same_logits(scene_shards):
     assert np.abs(segmenter.logits(rgb, readings[::-1]) - expected).max() > 1e-3
 
 
+def test_the_smallest_frame_has_two_tokens_each_way():
+    logits = small().heads(torch.randn(1, 3, 16, 17), torch.randn(1, 1, 16, 17)).logits
+    assert logits.shape[2:] == (8, 8)
+
+
 @pytest.mark.slow
 def test_the_network_for_depth_is_deployed_with_the_same_logits_also_with_holes(scene_shards):
     for_depth = architecture("vitfuse", blend=0, x_branch="geometry")
