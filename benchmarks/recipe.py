@@ -28,7 +28,11 @@ from rgbx.experiments.step import run_outdated
 from rgbx.experiments.steps import steps_after_prepare, steps_of
 
 STUDIES = YAML(typ="safe").load(Path(__file__).with_name("studies.yaml"))
-FAULTS = {"rgb_black": "Lost with RGB black", "x_dead": "Lost with the second sensor dead"}
+FAULTS = {
+    "rgb_black": "Lost with RGB black",
+    "x_dead": "Lost with the second sensor dead",
+    "x_recalibrated": "Lost with it recalibrated",
+}
 
 
 def prepared(experiment: Experiment, out: Path) -> Results:
@@ -55,9 +59,8 @@ def figures(results: Results) -> dict[str, float]:
     metrics = read_json(results.metrics)
     found = {f"{split.title()} mIoU": scores["miou"] for split, scores in metrics.items()}
     if faulty := metrics["val"].get("robustness"):
-        found |= {
-            title: faulty["intact"]["miou"] - faulty[k]["miou"] for k, title in FAULTS.items()
-        }
+        for fault in filter(faulty.__contains__, FAULTS):
+            found[FAULTS[fault]] = faulty["intact"]["miou"] - faulty[fault]["miou"]
     return found
 
 

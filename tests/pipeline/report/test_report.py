@@ -42,6 +42,7 @@ def test_the_page_is_whole_and_needs_no_other_file(demo, name, published, figure
     scores = [metrics["test"]["miou"], metrics["val"]["robustness"]["x_dead"]["miou"]]
     wanted = [published, figure, worst["name"], f"{name}: mIoU {worst['miou']:.1f}"]
     assert set(wanted + [f"{score:.1f}" for score in scores]) <= set(page.texts)
+    assert ("Its gain and offset are off by a tenth" in page.texts) == (name == "demo_lrfnet")
     assert any("generated scenes" in text for text in page.texts)
 
 

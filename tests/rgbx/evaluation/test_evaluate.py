@@ -30,6 +30,10 @@ def matrix_of(frames, predict):
     return confusion_matrix(np.ravel(labels), np.ravel(masks), labels=range(9))
 
 
+def recalibrated(x):
+    return (np.float32(1.1) * x + 25.5).round().clip(max=255).astype(np.uint8)
+
+
 def shifted(x, pixels):
     return np.hstack([np.repeat(x[:, :1], pixels, 1), x[:, :-pixels]])
 
@@ -41,6 +45,7 @@ def shifted(x, pixels):
         ("fault/intact", lambda rgb, x: (rgb, x)),
         ("fault/rgb_black", lambda rgb, x: (0 * rgb, x)),
         ("fault/x_dead", lambda rgb, x: (rgb, 0 * x)),
+        ("fault/x_recalibrated", lambda rgb, x: (rgb, recalibrated(x))),
         ("fault/shift_2", lambda rgb, x: (rgb, shifted(x, 2))),
         ("fault/shift_4", lambda rgb, x: (rgb, shifted(x, 4))),
         ("fault/shift_8", lambda rgb, x: (rgb, shifted(x, 8))),
@@ -50,7 +55,7 @@ def test_a_fault_scores_as_predicting_on_such_frames_does(scored, group, change)
     segmenter, reader, tally = scored
     expected = matrix_of(reader, lambda frame: segmenter.predict(*change(frame.rgb, frame.x)))
     np.testing.assert_array_equal(tally.matrices[group], expected)
-    assert len({matrix.tobytes() for matrix in tally.matrices.values()}) == 8
+    assert len({matrix.tobytes() for matrix in tally.matrices.values()}) == 9
 
 
 @pytest.mark.parametrize(("subset", "letter"), [("day", "D"), ("night", "N")])
