@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -17,8 +17,10 @@ from rgbx.inference.backends.eager import best_class
 from rgbx.models.folder import ModelConfig
 from rgbx.models.frozen import FrozenEncoderNetwork, learnt_state, load_learnt_state
 from rgbx.models.network import FusionNetwork
+from rgbx.training.cached_encoder import CachedEncoder
 from rgbx.training.cached_views import CachedViews
 from rgbx.training.checkpoints import CheckpointSaver, CheckpointStore
+from rgbx.training.frame_source import FrameSetup, FrameSource
 from rgbx.training.fresh_frames import FreshFrames
 from rgbx.training.initialisation import starting_network
 from rgbx.training.job import Job, Progress
@@ -57,8 +59,10 @@ class Training:
         model_loss = self.network.loss(job.loss, manifest.labels, job.measurements)
         criterion = Criterion(job.loss, manifest.splits["train"].class_pixels, model_loss)
         self.step = OptimizerStep(self.network, criterion, settings, device)
-        self.frames: Any = self._source(reader)
-        self._val = self._source(ShardReader(shards, "val")) if "val" in manifest.splits else None
+        val = [ShardReader(shards, "val")] if "val" in manifest.splits else []
+        setup = FrameSetup(self.scale, self.crop, self.inputs, settings, device)
+        self.frames, *val_frames = self._sources([reader, *val], setup)
+        self._val = val_frames[0] if val else None
         self._sampler = EpochSampler(settings, reader)
         self.history: list[dict[str, float]] = []
         self._losses = torch.zeros(self.steps_per_epoch, device=device)
@@ -150,11 +154,13 @@ class Training:
             "data_wait_percent": 100 * waited / seconds,
         }
 
-    def _source(self, reader: ShardReader) -> FreshFrames | CachedViews:
-        arguments = reader, self.scale, self.crop, self.inputs, self.settings, self.device
-        if self.settings.cached_views and isinstance(self.network, FrozenEncoderNetwork):
-            return CachedViews(*arguments, self.network.encoder)
-        return FreshFrames(*arguments)
+    def _sources(self, readers: list[ShardReader], setup: FrameSetup) -> list[FrameSource]:
+        if not self.settings.cached_views:
+            return [FreshFrames(reader, setup) for reader in readers]
+        encoder = CachedEncoder(
+            cast(FrozenEncoderNetwork, self.network).encoder, self.settings, self.device
+        )
+        return [CachedViews(reader, setup, encoder) for reader in readers]
 
     @property
     def _steps_taken(self) -> int:
@@ -195,7 +201,7 @@ class Training:
             )
 
     @torch.no_grad()
-    def _validate(self, frames: FreshFrames | CachedViews) -> float:
+    def _validate(self, frames: FrameSource) -> float:
         """mIoU at the working scale."""
         self.network.eval()
         if self.workers > 1:  # the first worker's BN statistics are the ones that are saved

@@ -1,6 +1,6 @@
 """One optimisation step: mixed precision, compilation and the workers' shared gradients."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.distributed as distributed
@@ -33,8 +33,8 @@ class _Objective(nn.Module):
 
     def heads(self, *inputs: Tensor) -> Heads:
         with mixed_precision(inputs[0].device, self.dtype):
-            if self.encoded and isinstance(self.network, FrozenEncoderNetwork):
-                return self.network.decode(*inputs)
+            if self.encoded:
+                return cast(FrozenEncoderNetwork, self.network).decode(*inputs)
             return self.network.heads(*inputs)
 
     def forward(self, *batch: Tensor) -> Tensor:

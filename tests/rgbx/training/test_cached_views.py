@@ -11,8 +11,10 @@ from rgbx.data.shards import ShardReader
 from rgbx.frames.labels import IGNORE
 from rgbx.models.frozen import FrozenEncoder
 from rgbx.models.vitfuse.encoder import Encoder
+from rgbx.training.cached_encoder import CachedEncoder
 from rgbx.training.cached_views import CachedViews
 from rgbx.training.feature_cache import FOLDER_VARIABLE
+from rgbx.training.frame_source import FrameSetup
 from rgbx.training.sampler import EpochSampler
 from rgbx.training.settings import TrainSettings
 from tests.tiny import CPU, MemoryStore, architecture, job, same_weights, train
@@ -56,11 +58,12 @@ class Unchanged(FrozenEncoder):
 
 
 def test_each_view_lies_on_its_label_and_a_frame_has_so_many(tmp_path, cache, monkeypatch):
-    monkeypatch.setattr("rgbx.training.cached_views.code_digest", lambda *_: "")
+    monkeypatch.setattr("rgbx.training.cached_encoder.code_digest", lambda *_: "")
     reader = ShardReader(striped(tmp_path, range(4)), "train")
     settings = TrainSettings(cached_views=20, zoom=[0.7, 1.6], passes_per_epoch=60)
     inputs = reader.manifest.inputs.model_copy(update={"rgb_mean": [0] * 3, "rgb_std": [100] * 3})
-    views = CachedViews(reader, 1, (48, 72), inputs, settings, CPU, Unchanged())
+    setup = FrameSetup(1, (48, 72), inputs, settings, CPU)
+    views = CachedViews(reader, setup, CachedEncoder(Unchanged(), settings, CPU))
     plan, seen = EpochSampler(settings, reader)(1), set()
     for number, loaded in enumerate(views.load(plan)):
         rgb, label = views.prepare(loaded, plan.select(number, slice(None)))
@@ -121,6 +124,7 @@ def test_only_what_changes_the_features_computes_them_again(tmp_path, cache, enc
     assert passes(shards) == 4
     assert passes(shards, seed=1, learning_rate=0.1, network={"width": 24}) == 0
     assert passes(striped(tmp_path / "b", range(8), shift=1)) == 4  # other labels, more frames
+    assert passes(striped(tmp_path / "held", range(8), val_fraction=0.5)) == 0
     assert passes(shards, "other") == 4
     assert passes(shards, network={"blend": 0.3}) == 4
     assert passes(shards, network={"depths": [0.5, 1]}) == 4
