@@ -76,6 +76,15 @@ sweeps:
         contexts: [5, 10, 15, 20, 25]
       train:
         learning_rate: {low: 0.0002, high: 0.01, log: true}
+  vitfuse_decoder:
+    experiment: demo_vitfuse
+    trials: 8
+    space:
+      network:
+        fusion: [sum, lfm, lcfm]
+        width: [96, 192]
+      train:
+        learning_rate: {low: 0.001, high: 0.01, log: true}
 
 promotion:  # the gates of `rgbx promote`, in points of IoU on validation
   miou_margin: 0  # how far mIoU may fall below the champion's

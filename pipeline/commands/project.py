@@ -17,7 +17,7 @@ def add_commands(command: AddCommand) -> None:
     init.add_argument(
         "--model",
         metavar="NAME",
-        help="vitfuse, lrfnet, glpnet, or another package's; default: by the kind of second image",
+        help="vitfuse, lrfnet, glpnet, or another package's; default: the first that fits",
     )
     init.add_argument(
         "--recipe", metavar="NAME", help="paper, quick or tuned (the default with --data)"

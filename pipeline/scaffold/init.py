@@ -108,7 +108,7 @@ def _params_document(folder: Path, plan: ProjectPlan) -> Any:
     if plan.data:
         check_apart(folder, data_folder(plan.data))
         section = data_section(plan.data, plan.dataset, overrides.pop("data", None))
-        model = model or model_for(section)
+        model = model or model_for(section, plan.recipe or DEFAULT_RECIPE, overrides)
         name = experiment_name(section, model)
         own = CommentedMap(data=_commented(folder, section), model=model, recipe=DEFAULT_RECIPE)
         _keep_only(document, name, own)

@@ -49,7 +49,7 @@ def train(
     if "path" in mapping(overrides.get("data"), "data"):
         raise RgbxError("The data's path is the first argument. Leave data.path out of settings.")
     section = data_section(Path(data).expanduser(), dataset, overrides.pop("data", None))
-    model = overrides.pop("model", model) or model_for(section)
+    model = overrides.pop("model", model) or model_for(section, recipe, overrides)
     written = {"data": section, "model": model, "recipe": recipe}
     experiment = resolve(experiment_name(section, model), written, overrides)
     runner = Runner(experiment, Results(out / WORK_FOLDER))

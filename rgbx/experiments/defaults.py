@@ -1,13 +1,18 @@
 """The experiment that raw data gets where the user says nothing."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rgbx.base.errors import RgbxError
 from rgbx.base.validation import mapping, validate
 from rgbx.data.detection.settings import detect_settings
 from rgbx.data.readers.catalogue import check_present, data_folder
 from rgbx.data.settings import DataSettings
-from rgbx.models.catalogue import default_model
+from rgbx.experiments.experiment import resolve
+from rgbx.experiments.network_check import check_networks
+from rgbx.experiments.pretrained import check_pretrained
+from rgbx.models.catalogue import default_models, find_model
 
 
 def data_section(data: Path, dataset: str | None, overrides: object) -> dict[str, Any]:
@@ -19,11 +24,27 @@ def data_section(data: Path, dataset: str | None, overrides: object) -> dict[str
     return written | detect_settings(Path(written["path"]), validate(DataSettings, written, "data"))
 
 
-def model_for(section: dict[str, Any]) -> str:
+def model_for(section: dict[str, Any], recipe: object, overrides: dict[str, Any]) -> str:
+    """The first default for this kind of second image that has the recipe and takes the overrides.
+
+    So `paper`, a ResNet or `network.slim` each lead to a paper's model.
+    """
     settings = validate(DataSettings, section, "data")
     kind = settings.x_kind or (settings.known.x_kind if settings.known else None)
     assert kind
-    return default_model(kind)
+    names = default_models(kind)
+    for name in names:
+        with suppress(RgbxError):
+            written = {"data": section, "model": name, "recipe": recipe}
+            experiment = resolve(name, written, overrides)
+            check_networks([experiment])
+            start = Path(str(experiment.pretrained)).expanduser()
+            if start.is_dir():
+                check_pretrained(experiment, start)
+            return name
+    # Its settings are refused next, with the reason.
+    with_recipe = (n for n in names if str(recipe) in find_model(n).read_yaml("recipes.yaml"))
+    return next(with_recipe, names[-1])
 
 
 def experiment_name(section: dict[str, Any], model: str) -> str:

@@ -1,6 +1,7 @@
 """Finding out, before any work, whether a network can be trained and deployed."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from rgbx.base.errors import RgbxError
 from rgbx.base.validation import SettingsError
 from rgbx.experiments.experiment import Experiment
 from rgbx.frames.preprocessing import SMALLEST_SIDE
-from rgbx.models.catalogue import Architecture
+from rgbx.models.catalogue import BUILT_IN, Architecture
 
 TRAINING_SIZE = (45, 71)
 PREDICTED_SIZES = ((SMALLEST_SIDE, SMALLEST_SIDE + 1), (83, 100))
@@ -16,12 +17,10 @@ PREDICTED_SIZES = ((SMALLEST_SIDE, SMALLEST_SIDE + 1), (83, 100))
 
 def check_networks(experiments: Iterable[Experiment]) -> None:
     """Apart from the other checks of settings, because timm takes seconds to import."""
-    problems, passed = [], []
+    problems = []
     for experiment in experiments:
         try:
-            if experiment.architecture not in passed:
-                _check(experiment.architecture)
-                passed.append(experiment.architecture)
+            _check(experiment.architecture.model_dump_json())
         except RgbxError as error:
             key = "network.backbone" if "backbone" in experiment.network else "network"
             problems.append(f"experiments.{experiment.name}.{key}: {error}")
@@ -29,13 +28,18 @@ def check_networks(experiments: Iterable[Experiment]) -> None:
         raise SettingsError(problems)
 
 
-def _check(architecture: Architecture) -> None:
+@cache
+def _check(architecture_json: str) -> None:
+    architecture = Architecture.model_validate_json(architecture_json)
+    backbone, model = architecture.settings.get("backbone"), architecture.model
+    # The trial takes seconds, and these are known to work.
+    if architecture.name in BUILT_IN and backbone in model.shipped_backbones:
+        return
     import torch
 
     from rgbx.models.backbone import is_resnet
 
-    backbone = architecture.settings.get("backbone")
-    if backbone and is_resnet(backbone):  # known to work, and the trial takes seconds
+    if backbone and not model.frozen_encoder and is_resnet(backbone):
         return
     try:
         with torch.random.fork_rng([]):
@@ -45,7 +49,7 @@ def _check(architecture: Architecture) -> None:
     except Exception as error:  # timm, the exporter and OpenVINO each raise their own
         reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
         raise RgbxError(
-            f"{architecture.model.title} with {backbone or 'these settings'} fails when it is "
+            f"{model.title} with {backbone or 'these settings'} fails when it is "
             f"trained or exported: {reason}"
         ) from None
 

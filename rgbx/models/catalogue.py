@@ -32,8 +32,9 @@ def find_model(name: str) -> Model:
     return load_plugin(plugins(MODEL_GROUP)[name])
 
 
-def default_model(kind: Kind) -> str:
-    return next(name for name, model in BUILT_IN.items() if kind in model.default_for)
+def default_models(kind: Kind) -> list[str]:
+    """The newest first."""
+    return [name for name, model in reversed(BUILT_IN.items()) if kind in model.default_for]
 
 
 class Architecture(Schema):

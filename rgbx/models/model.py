@@ -46,7 +46,7 @@ class Model:
     frozen_encoder: bool = False
     """Whether its network is a `FrozenEncoderNetwork`, and so takes `train.cached_views`."""
     default_for: tuple[Kind, ...] = ()
-    """The kinds of second image for which it is chosen if no model is named."""
+    """The kinds of second image for which it may be chosen if no model is named."""
     dataset: str = "mfnet"
     """The public data set whose classes and sensor an untrained network is timed with."""
 
@@ -57,6 +57,14 @@ class Model:
     @property
     def extra_trainings(self) -> list[ExtraTraining]:
         return [step for step in self.steps if isinstance(step, ExtraTraining)]
+
+    @property
+    def shipped_backbones(self) -> set[str | None]:
+        """Those that its recipes name, or leave to the default."""
+        recipes = self.read_yaml("recipes.yaml").values()
+        default = self.settings.model_fields.get("backbone")
+        named = {recipe.get("network", {}).get("backbone") for recipe in recipes}
+        return named | {default and default.default}
 
     def read_yaml(self, name: str) -> dict[str, Any]:
         """A file of the model's package. One that is absent is empty."""

@@ -7,4 +7,5 @@ MODEL = Model(
     network="rgbx.models.vitfuse.network:ViTFuse",
     settings=ViTFuseSettings,
     frozen_encoder=True,
+    default_for=("thermal", "depth", "hha"),
 )

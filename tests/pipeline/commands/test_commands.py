@@ -34,9 +34,9 @@ def test_init_writes_what_it_works_out_about_own_data(tmp_path):
     write_own(tmp_path / "my data", ["a_1", "a_2", "b_1"], "depth", np.float32)
     assert main(["init", "project", "--data", "my data"]) == 0
     params = read_params(tmp_path / "project/params.yaml")
-    assert params.selected == list(params.experiments) == ["own_glpnet"]
-    assert [sweep.experiment for sweep in params.sweeps.values()] == ["own_glpnet"]
-    experiment = params.experiments["own_glpnet"]
+    assert params.selected == list(params.experiments) == ["own_vitfuse"]
+    assert [sweep.experiment for sweep in params.sweeps.values()] == ["own_vitfuse"]
+    experiment = params.experiments["own_vitfuse"]
     data = experiment.data
     assert (experiment.recipe, data.path) == ("tuned", str(tmp_path / "my data"))
     assert (data.x_kind, data.x_unit, data.split_by, data.label_ids) == (

@@ -225,7 +225,7 @@ def test_changed_raw_data_is_prepared_again_and_lost_data_costs_no_shards(copy, 
         (raw / "labels").symlink_to((raw / "labels").rename(raw.parent / "labels"))
     copy("rgbx init ../own --data ../raw")
     copy.folder = raw.parent / "own"
-    prepare, stage = "dvc repro lrfnet_prepare", "lrfnet_prepare@own_lrfnet"
+    prepare, stage = "dvc repro vitfuse_prepare", "vitfuse_prepare@own_vitfuse"
     assert stage in copy.stages(prepare)
     assert stage not in copy.stages(prepare)
     save(raw / "labels/a.png", pixels("other")[2])
@@ -235,7 +235,7 @@ def test_changed_raw_data_is_prepared_again_and_lost_data_costs_no_shards(copy, 
     shutil.rmtree(copy.folder / ".rgbx")  # as in a clone that has pulled the shards
     assert "--allow-missing" in copy("dvc repro configure")
     assert stage not in copy.stages(f"{prepare} --allow-missing")
-    assert len(ShardReader(copy.folder / "results/own_lrfnet/shards", "train")) == 3
+    assert len(ShardReader(copy.folder / "results/own_vitfuse/shards", "train")) == 3
 
 
 @pytest.mark.parametrize("name", DEMOS)

@@ -119,7 +119,11 @@ def test_evaluate_takes_a_lone_test_split_and_other_units(folders, scene_shards,
         ({"settings": {"train.epoch": 1}}, "Did you mean 'epochs'"),
         ({"settings": {"train.workers": 2}}, "runs in one process"),
         ({"settings": {"network.pretrained": "models:/a/1"}}, "reads no registry"),
-        ({"settings": SMALL | {"network.backbone": "test_vit"}}, "no feature pyramid"),
+        (
+            {"model": "glpnet", "settings": SMALL | {"network.backbone": "test_vit"}},
+            "no feature pyramid",
+        ),
+        ({"model": "vitfuse"}, "not a plain ViT"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(raw, monkeypatch, keywords, message):
