@@ -81,7 +81,7 @@ sweeps:
     trials: 8
     space:
       network:
-        fusion: [sum, lfm, lcfm]
+        fusion: [lcfm, sum]
         width: [96, 192]
       train:
         learning_rate: {low: 0.001, high: 0.01, log: true}

@@ -1,4 +1,4 @@
-"""ViTFuse: the two papers' fusion modules on the features of a frozen ViT, such as DINOv2."""
+"""ViTFuse: a second sensor fused into the features of a frozen ViT, such as DINOv2."""
 
 from rgbx.models.model import Model
 from rgbx.models.vitfuse.settings import ViTFuseSettings

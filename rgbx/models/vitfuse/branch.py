@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from rgbx.models.network import conv_block
 from rgbx.models.vitfuse import geometry
+from rgbx.models.vitfuse.mixing import MixingBlock
 
-FINE, MIDDLE, COARSE = 16, 32, 64
+FINE, MIDDLE, COARSE = 32, 32, 64
 
 
 class Details(NamedTuple):
@@ -26,7 +27,12 @@ class LightBranch(nn.Module):
         self.fine = conv_block(3 + x_channels, FINE, 3, 2)
         self.surfaces = conv_block(geometry.CHANNELS, FINE, 1) if with_geometry else None
         self.middle = conv_block(FINE, MIDDLE, 3, 2)
-        self.coarse = nn.Sequential(conv_block(MIDDLE, COARSE, 3, 2), conv_block(COARSE, width, 1))
+        self.coarse = nn.Sequential(
+            conv_block(MIDDLE, COARSE, 3, 2),
+            MixingBlock(COARSE),
+            MixingBlock(COARSE),
+            conv_block(COARSE, width, 1),
+        )
 
     def forward(self, rgb: Tensor, x: Tensor) -> Details:
         """Takes the encoder's small images."""

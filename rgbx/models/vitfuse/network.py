@@ -1,4 +1,4 @@
-"""ViTFuse: a frozen ViT, a light branch, the papers' fusion and a decoder."""
+"""ViTFuse: a frozen ViT, a light branch, GLPNet's L-CFM and a decoder."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,8 +9,7 @@ from torch import Tensor, nn
 from rgbx.frames.labels import LabelScheme
 from rgbx.models.backbone_weights import Pretrained
 from rgbx.models.frozen import FrozenEncoderNetwork
-from rgbx.models.glpnet.fusion import GlobalContextFusion, LocalContextFusion
-from rgbx.models.lrfnet.fusion import LabelGuidedFusion
+from rgbx.models.glpnet.fusion import LocalContextFusion
 from rgbx.models.network import Heads, ModelLoss, conv_block
 from rgbx.models.vitfuse.branch import LightBranch
 from rgbx.models.vitfuse.decoder import Decoder
@@ -42,8 +41,7 @@ class ViTFuse(FrozenEncoderNetwork):
         depths: Sequence[float] = [0.75, 1],
         blend: float = 0.5,
         x_branch: XBranch = "contrast",
-        fusion: Fusion = "sum",
-        contexts: int = 0,
+        fusion: Fusion = "lcfm",
         width: int = 192,
     ) -> None:
         super().__init__()
@@ -53,9 +51,7 @@ class ViTFuse(FrozenEncoderNetwork):
         channels = self.encoder.vit.channels
         self.project = nn.ModuleList(conv_block(channels, width, 1) for _ in range(1 + bool(blend)))
         self.branch = LightBranch(x_channels, width, x_branch == "geometry")
-        self.lfm = LabelGuidedFusion(width) if fusion == "lfm" else None
         self.lcfm = LocalContextFusion(width) if fusion == "lcfm" else None
-        self.gcfm = GlobalContextFusion(width, contexts) if contexts else None
         self.decoder = Decoder(width, num_classes)
 
     def decode(self, *maps: Tensor) -> Heads:
@@ -65,18 +61,12 @@ class ViTFuse(FrozenEncoderNetwork):
         first, second = self._projected(0, passes[0], gates.rgb), details.coarse
         if len(passes) > 1:
             second = second + self._projected(1, passes[1], gates.blend)
-        return Heads(self.decoder(self._fused(first, second), details))
+        fused = self.lcfm(first, second) if self.lcfm else first + second
+        return Heads(self.decoder(fused, details))
 
     def _projected(self, number: int, features: Tensor, gate: Tensor) -> Tensor:
         projected = self.project[number](F.dropout2d(features, CHANNEL_DROPOUT, self.training))
         return projected * gate.to(projected.dtype)
-
-    def _fused(self, first: Tensor, second: Tensor) -> Tensor:
-        if self.lfm:
-            fused, _ = self.lfm(first, second)
-        else:
-            fused = self.lcfm(first, second) if self.lcfm else first + second
-        return self.gcfm(fused, second) if self.gcfm else fused
 
     def classifiers(self) -> list[nn.Module]:
         return [self.decoder.classifier]

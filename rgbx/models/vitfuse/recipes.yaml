@@ -20,7 +20,7 @@ quick:
   evaluate: &evaluate {robustness_frames: 20}
   x_kinds:
     depth:
-      network: &depth {blend: 0, x_branch: geometry}
+      network: &depth {blend: 0, x_branch: geometry, fusion: sum}
       train: &indoors {samples: 8000, short_side: 336, cached_views: 700}
     hha: {network: &hha {blend: 0}, train: *indoors}
 

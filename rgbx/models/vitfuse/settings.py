@@ -7,7 +7,7 @@ from pydantic import Field
 from rgbx.models.settings import BackboneSettings, Width
 
 XBranch = Literal["contrast", "geometry", "none"]
-Fusion = Literal["sum", "lfm", "lcfm"]
+Fusion = Literal["lcfm", "sum"]
 
 
 class ViTFuseSettings(BackboneSettings):
@@ -19,9 +19,7 @@ class ViTFuseSettings(BackboneSettings):
     """The second image's share in the picture of a second pass through the ViT. 0: no such pass."""
     x_branch: XBranch = "contrast"
     """What the light branch sees of the second image. `geometry` is for depth."""
-    fusion: Fusion = "sum"
+    fusion: Fusion = "lcfm"
     """How RGB's features meet those of the light branch and the blend."""
-    contexts: int = Field(0, ge=0, le=1024)
-    """G-CFM's K. 0: no G-CFM."""
     width: Width = 192
     """Channels of the fusion and the decoder."""

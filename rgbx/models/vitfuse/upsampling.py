@@ -1,4 +1,4 @@
-"""Enlarging coarse logits along the images' edges, as a joint bilateral filter that learns."""
+"""Enlarging a coarse map along the images' edges, as a joint bilateral filter that learns."""
 
 import torch
 import torch.nn.functional as F
@@ -23,9 +23,9 @@ class GuidedUpsampling(nn.Module):
         distances = along[:, None, :, None] + along[None, :, None, :]
         self.nearness = nn.Parameter(-FALLOFF * distances.reshape(factor**2, 9))
 
-    def forward(self, logits: Tensor, coarse: Tensor, fine: Tensor) -> Tensor:
-        """`logits` and `coarse` are (N, C, h, w). `fine` and the result are `factor` times that."""
-        frames, classes, height, width = logits.shape
+    def forward(self, values: Tensor, coarse: Tensor, fine: Tensor) -> Tensor:
+        """`values` and `coarse` are (N, C, h, w). `fine` and the result are `factor` times that."""
+        frames, channels, height, width = values.shape
         factor = self.factor
         queries = (
             self.query(fine).permute(0, 2, 3, 1).reshape(-1, factor, width, factor * KEY_CHANNELS)
@@ -33,9 +33,9 @@ class GuidedUpsampling(nn.Module):
         queries = queries.transpose(1, 2).reshape(-1, factor**2, KEY_CHANNELS)
         keys = self.coarse_key(coarse) + self.fine_key(F.avg_pool2d(fine, factor))
         likeness = queries @ _neighbours(keys, KEY_CHANNELS).transpose(1, 2) / KEY_CHANNELS**0.5
-        mixed = (likeness + self.nearness).softmax(-1) @ _neighbours(logits, classes)
-        rows = mixed.reshape(-1, width, factor, factor * classes).transpose(1, 2)
-        return rows.reshape(frames, height * factor, width * factor, classes).permute(0, 3, 1, 2)
+        mixed = (likeness + self.nearness).softmax(-1) @ _neighbours(values, channels)
+        rows = mixed.reshape(-1, width, factor, factor * channels).transpose(1, 2)
+        return rows.reshape(frames, height * factor, width * factor, channels).permute(0, 3, 1, 2)
 
 
 def _neighbours(cells: Tensor, channels: int) -> Tensor:
