@@ -42,7 +42,7 @@ def prepared(experiment: Experiment, out: Path) -> Results:
     return results
 
 
-def trained(experiment: Experiment, out: Path) -> Results:
+def trained(experiment: Experiment, out: Path, last: str = "evaluate") -> Results:
     torch.set_num_threads(1)
     results = Results(out / digest(experiment.as_written()))
     if not results.shards.exists():
@@ -50,9 +50,7 @@ def trained(experiment: Experiment, out: Path) -> Results:
         results.shards.symlink_to(prepared(experiment, out).shards)
     log = (results.folder / "log").open("a")
     with log, redirect_stdout(log), redirect_stderr(log):
-        return run_outdated(
-            Runner(experiment, results), steps_after_prepare(experiment, "evaluate")
-        )
+        return run_outdated(Runner(experiment, results), steps_after_prepare(experiment, last))
 
 
 def figures(results: Results) -> dict[str, float]:
@@ -78,13 +76,13 @@ def compare(base: Experiment, rows: dict[str, Any], seeds: int, out: Path) -> st
         runs = {name: [figures(run.result()) for run in row] for name, row in started.items()}
     columns = list(dict.fromkeys(key for row in runs.values() for key in row[0]))
     cells = [
-        [name, *(_spread([run[key] for run in row if key in run]) for key in columns)]
+        [name, *(spread([run[key] for run in row if key in run]) for key in columns)]
         for name, row in runs.items()
     ]
     return as_markdown([["", *columns], *cells])
 
 
-def _spread(values: list[float]) -> str:
+def spread(values: list[float]) -> str:
     mean = f"{statistics.mean(values):.1f}" if values else ""
     return f"{mean} ± {statistics.stdev(values):.1f}" if len(values) > 1 else mean
 

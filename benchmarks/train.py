@@ -85,7 +85,7 @@ def compare(model: str, folder: Path, frames: int, device: torch.device) -> None
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=list(CLASSES), metavar="MODEL")
+    parser.add_argument("models", nargs="*", default=list(SCHEDULES), metavar="MODEL")
     models, device = parser.parse_args().models, choose_device("auto")
     frames = 48 if device.type == "cuda" else 16
     print(hardware(device))

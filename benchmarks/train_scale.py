@@ -6,6 +6,7 @@ has a process of its own, and they take turns.
 
 import argparse
 import multiprocessing
+import os
 import resource
 import statistics
 import tempfile
@@ -16,6 +17,8 @@ from pathlib import Path
 from benchmarks.training_case import CLASSES, prepared, write_frames, written
 from rgbx.base.hardware import choose_device
 from rgbx.bench.compare import hardware
+from rgbx.models.catalogue import find_model
+from rgbx.training.feature_cache import FOLDER_VARIABLE
 from rgbx.training.job import Job
 from rgbx.training.loop import Training
 
@@ -25,6 +28,8 @@ CASES = {
     "ten times the frames": (10 * FRAMES, 4),
     "and a cache of 0.02 GB": (10 * FRAMES, 0.02),
 }
+SHALLOW = {"depths": [0.05, 0.1], "pretrained": False}
+"""Two blocks of a ViT fill the feature cache sooner, with maps of the usual size."""
 _own: list[Training] = []
 
 
@@ -52,12 +57,18 @@ def main() -> None:
     model, spawn = parser.parse_args().model, multiprocessing.get_context("spawn")
     print(hardware(choose_device("auto")))
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        cases = {}
-        for name, (frames, cache_gb) in CASES.items():
+        cases, frozen = {}, find_model(model).frozen_encoder
+        os.environ[FOLDER_VARIABLE] = str(Path(folder, "features"))
+        # Cached views are not kept in memory, so `cache_gb` means nothing to them.
+        chosen = dict(list(CASES.items())[:2]) if frozen else CASES
+        for name, (frames, cache_gb) in chosen.items():
             raw, shards = Path(folder, f"raw-{frames}"), Path(folder, f"shards-{frames}")
             if not raw.exists():
                 write_frames(raw, frames)
-            job = prepared(written(model, raw, "quick", True, cache_gb=cache_gb), shards)
+            settings = written(model, raw, "quick", True, cache_gb=cache_gb)
+            if frozen:
+                settings |= {"network": SHALLOW, "train": {"cached_views": 1}}
+            job = prepared(settings, shards)
             cases[name] = stack.enter_context(ProcessPoolExecutor(1, spawn)), job, shards
         _, *rounds = [
             {
@@ -67,7 +78,7 @@ def main() -> None:
             for _ in range(1 + ROUNDS)
         ]
     print("| Case | Frames | Frames a second | Waiting for data | Peak memory, MB |")
-    for name, (frames, _) in CASES.items():
+    for name, (frames, _) in chosen.items():
         rates, waits, peaks = zip(*(turns[name] for turns in rounds), strict=True)
         rate, waited = statistics.median(rates), statistics.median(waits)
         print(f"| {name} | {frames} | {rate:.1f} | {waited:.1f}% | {max(peaks):.0f} |")

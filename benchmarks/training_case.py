@@ -14,7 +14,7 @@ from rgbx.experiments.steps import job_for
 from rgbx.training.job import Job
 
 HEIGHT, WIDTH = 480, 640
-CLASSES = {"lrfnet": 9, "glpnet": 40}
+CLASSES = {"lrfnet": 9, "glpnet": 40, "vitfuse": 9}
 
 
 def write_frames(folder: Path, count: int) -> None:
