@@ -73,7 +73,9 @@ def by_class(found: dict[str, Matrices], names: list[str]) -> str:
     rows = [["IoU", *found]]
     for index, name in enumerate(names):
         if found[BOTH][ALL][0, index].any():
-            seeds = ([score(matrix).iou[index] for matrix in row[ALL]] for row in found.values())
+            seeds = (
+                [score(matrix).iou[index] or 0 for matrix in row[ALL]] for row in found.values()
+            )
             rows.append([name, *map(spread, seeds)])
     return as_markdown(rows)
 
