@@ -105,8 +105,8 @@ class CachedViews(FrameSource[list[_View]]):
         draws = random.random((1, DRAWS_PER_FRAME))
         draws[:, 3] = 1 - number % 2
         if number <= settings.flip:
-            unzoomed = settings.model_copy(update={"zoom": [1, 1]})
-            return _Change(crop, placements(draws, NO_SPOT, [size], crop, unzoomed))
+            plain = settings.model_copy(update={"zoom": [settings.plain_zoom] * 2})
+            return _Change(crop, placements(draws, NO_SPOT, [size], crop, plain))
         placement = placements(draws, NO_SPOT, [size], crop, settings)
         return _Change(crop, placement, random.random((1, PHOTOMETRIC_DRAWS), np.float32))
 

@@ -95,7 +95,13 @@ class TrainSettings(Schema):
 
     def crop_size(self, frame_size: Sequence[int]) -> Sequence[float]:
         """Before shrinking to the working scale."""
-        return self.crop or ([self.patch * min(frame_size)] * 2 if self.patch else frame_size)
+        whole = [side * self.plain_zoom for side in frame_size]
+        return self.crop or ([self.patch * min(frame_size)] * 2 if self.patch else whole)
+
+    @property
+    def plain_zoom(self) -> float:
+        """That of a frame's first cached view, which sets the size of all: padding costs a pass."""
+        return min(1, self.zoom[0]) if self.cached_views else 1
 
     def views_per_frame(self, frames: int) -> int:
         return max(1, round((self.cached_views or 0) / frames))

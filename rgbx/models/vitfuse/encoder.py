@@ -21,22 +21,28 @@ class Encoder(FrozenEncoder):
     std: Tensor
 
     def __init__(
-        self, backbone: str, pretrained: Pretrained, depths: Sequence[float], blend: float
+        self,
+        backbone: str,
+        pretrained: Pretrained,
+        depths: Sequence[float],
+        stride: int | None,
+        blend: float,
     ) -> None:
         super().__init__()
         self.vit, self.blend = FrozenViT(backbone, pretrained, depths), blend
-        self.settings = {"backbone": backbone, "taps": self.vit.taps, "blend": blend}
+        self.stride = stride = stride or self.vit.patch
+        taps = self.vit.taps
+        self.settings = {"backbone": backbone, "taps": taps, "stride": stride, "blend": blend}
         for name in ("mean", "std"):
             values = torch.tensor(self.vit.rgb_statistics[f"rgb_{name}"]) / 255
             self.register_buffer(name, values[:, None, None], persistent=False)
 
     def forward(self, rgb: Tensor, x: Tensor) -> tuple[Tensor, ...]:
         """Small RGB, the small second image, RGB's features, and those of the blend if any."""
-        patch = self.vit.patch
-        grid = [(side + patch // 2) // patch for side in rgb.shape[2:]]
+        grid = [(side + self.stride // 2) // self.stride for side in rgb.shape[2:]]
         # At least two tokens: OpenVINO 2026.5 gets a single one wrong. An export cannot trace max.
         grid = [tokens + 1 // tokens for tokens in grid]
-        small, large = ([side * factor for side in grid] for factor in (DETAIL, patch))
+        small, large = ([side * factor for side in grid] for factor in (DETAIL, self.vit.patch))
         pictures = [rgb]
         if self.blend:
             grey = (GREY + CONTRAST * x.mean(1, keepdim=True)).clamp(0, 1)

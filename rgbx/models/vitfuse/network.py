@@ -37,15 +37,16 @@ class ViTFuse(FrozenEncoderNetwork):
         pretrained: Pretrained = True,
         x_channels: int = 1,
         *,
-        backbone: str = "vit_small_patch14_dinov2.lvd142m",
+        backbone: str = "vit_small_patch14_reg4_dinov2.lvd142m",
         depths: Sequence[float] = [0.75, 1],
+        stride: int | None = None,
         blend: float = 0.5,
         x_branch: XBranch = "contrast",
         fusion: Fusion = "lcfm",
         width: int = 192,
     ) -> None:
         super().__init__()
-        self.encoder: Encoder = Encoder(backbone, pretrained, depths, blend)
+        self.encoder: Encoder = Encoder(backbone, pretrained, depths, stride, blend)
         self.x_branch = x_branch
         self.x_scaling = "log" if x_branch == "geometry" else "frame"
         channels = self.encoder.vit.channels

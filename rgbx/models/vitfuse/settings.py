@@ -11,10 +11,12 @@ Fusion = Literal["lcfm", "sum"]
 
 
 class ViTFuseSettings(BackboneSettings):
-    backbone: str = "vit_small_patch14_dinov2.lvd142m"
+    backbone: str = "vit_small_patch14_reg4_dinov2.lvd142m"
     """A plain ViT in timm."""
     depths: list[Annotated[float, Field(gt=0, le=1)]] = Field([0.75, 1], min_length=1)
     """After which shares of its blocks the features are taken."""
+    stride: int | None = Field(None, ge=4, le=64)
+    """Pixels of the working image along one token. Null: the ViT's patch, so no enlarging."""
     blend: float = Field(0.5, ge=0, le=1)
     """The second image's share in the picture of a second pass through the ViT. 0: no such pass."""
     x_branch: XBranch = "contrast"

@@ -15,6 +15,7 @@ from rgbx.training.cached_encoder import CachedEncoder
 from rgbx.training.cached_views import CachedViews
 from rgbx.training.feature_cache import FOLDER_VARIABLE
 from rgbx.training.frame_source import FrameSetup
+from rgbx.training.loop import Training
 from rgbx.training.sampler import EpochSampler
 from rgbx.training.settings import TrainSettings
 from tests.tiny import CPU, MemoryStore, architecture, job, same_weights, train
@@ -60,7 +61,7 @@ class Unchanged(FrozenEncoder):
 def test_each_view_lies_on_its_label_and_a_frame_has_so_many(tmp_path, cache, monkeypatch):
     monkeypatch.setattr("rgbx.training.cached_encoder.code_digest", lambda *_: "")
     reader = ShardReader(striped(tmp_path, range(4)), "train")
-    settings = TrainSettings(cached_views=20, zoom=[0.7, 1.6], passes_per_epoch=60)
+    settings = TrainSettings(cached_views=20, zoom=[1, 1.6], passes_per_epoch=60)
     inputs = reader.manifest.inputs.model_copy(update={"rgb_mean": [0] * 3, "rgb_std": [100] * 3})
     setup = FrameSetup(1, (48, 72), inputs, settings, CPU)
     views = CachedViews(reader, setup, CachedEncoder(Unchanged(), settings, CPU))
@@ -72,6 +73,15 @@ def test_each_view_lies_on_its_label_and_a_frame_has_so_many(tmp_path, cache, mo
     assert len(list(cache.iterdir())) == 20
     for frame in reader:
         assert {a.astype(np.int64).tobytes() for a in (frame.label, frame.label[:, ::-1])} <= seen
+
+
+def test_below_a_zoom_of_one_the_views_shrink_and_the_first_is_the_whole_frame(tmp_path, cache):
+    shards = striped(tmp_path, [0])
+    training = Training(job("vitfuse", cached_views=1, zoom=[5 / 6, 2], flip=False), shards, CPU)
+    plan = EpochSampler(training.settings, reader := ShardReader(shards, "train"))(1)
+    [loaded] = training.frames.load(plan)
+    *_, labels = training.frames.prepare(loaded, plan.select(0, slice(None)))
+    assert np.array_equal(labels[0], reader[0].label[::12, ::12].repeat(10, 0).repeat(10, 1))
 
 
 def test_the_weights_are_the_same_whatever_the_cache_holds(scene_shards, cache, encoded):
@@ -117,7 +127,9 @@ def test_only_what_changes_the_features_computes_them_again(tmp_path, cache, enc
         encoded.clear()
         own = {"architecture": architecture("vitfuse", **network or {})}
         own["pretrained"] = str(tmp_path / weights)
-        train(job("vitfuse", cached_views=1, **settings).model_copy(update=own), shards)
+        train(
+            job("vitfuse", cached_views=1, zoom=[1, 1], **settings).model_copy(update=own), shards
+        )
         return len(encoded)
 
     shards = striped(tmp_path / "a", range(4))
@@ -128,6 +140,7 @@ def test_only_what_changes_the_features_computes_them_again(tmp_path, cache, enc
     assert passes(shards, "other") == 4
     assert passes(shards, network={"blend": 0.3}) == 4
     assert passes(shards, network={"depths": [0.5, 1]}) == 4
+    assert passes(shards, network={"stride": 12}) == 4
     assert passes(shards, short_side=40) == 4
     assert passes(striped(tmp_path / "c", range(4), zero_is_missing=True)) == 4
 

@@ -63,6 +63,12 @@ def test_a_recalibrated_thermal_camera_gives_the_same_logits(scene_shards):
     assert np.abs(segmenter.logits(rgb, readings[::-1]) - expected).max() > 1e-3
 
 
+@pytest.mark.parametrize(("stride", "grid"), [(None, (3, 5)), (11, (4, 7)), (24, (2, 3))])
+def test_the_stride_sets_the_grid_of_tokens(stride, grid):
+    maps = small(stride=stride).encoder(torch.randn(1, 3, 48, 80), torch.randn(1, 1, 48, 80))
+    assert maps[-1].shape[2:] == grid
+
+
 def test_the_smallest_frame_has_two_tokens_each_way():
     logits = small().heads(torch.randn(1, 3, 16, 17), torch.randn(1, 1, 16, 17)).logits
     assert logits.shape[2:] == (8, 8)
