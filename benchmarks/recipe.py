@@ -62,27 +62,34 @@ def figures(results: Results) -> dict[str, float]:
     return found
 
 
-def compare(base: Experiment, rows: dict[str, Any], seeds: int, out: Path) -> str:
+def trained_rows(
+    base: Experiment, rows: dict[str, Any], seeds: int, out: Path, last: str = "evaluate"
+) -> dict[str, list[Results]]:
     """`rows` holds each row's overrides."""
     prepared(base, out)
     with ProcessPoolExecutor(usable_cores(), get_context("spawn")) as pool:
         started = {
             name: [
-                pool.submit(trained, base.varied(row).varied({"train": {"seed": seed}}), out)
+                pool.submit(trained, base.varied(row).varied({"train": {"seed": seed}}), out, last)
                 for seed in range(seeds)
             ]
             for name, row in rows.items()
         }
-        runs = {name: [figures(run.result()) for run in row] for name, row in started.items()}
+        return {name: [run.result() for run in row] for name, row in started.items()}
+
+
+def compare(base: Experiment, rows: dict[str, Any], seeds: int, out: Path) -> str:
+    found = trained_rows(base, rows, seeds, out)
+    runs = {name: [figures(run) for run in row] for name, row in found.items()}
     columns = list(dict.fromkeys(key for row in runs.values() for key in row[0]))
     cells = [
-        [name, *(spread([run[key] for run in row if key in run]) for key in columns)]
+        [name, *(over_seeds([run[key] for run in row if key in run]) for key in columns)]
         for name, row in runs.items()
     ]
     return as_markdown([["", *columns], *cells])
 
 
-def spread(values: list[float]) -> str:
+def over_seeds(values: list[float]) -> str:
     mean = f"{statistics.mean(values):.1f}" if values else ""
     return f"{mean} ± {statistics.stdev(values):.1f}" if len(values) > 1 else mean
 

@@ -1,39 +1,51 @@
 """What the second sensor gives ViTFuse: python -m benchmarks.second_sensor DATASET DATA
 
-`quick` is trained with both images and with RGB alone, once for each seed, and scored on val as the
-evaluate stage does. Finished trainings are kept in `--out`. It needs no Ray.
+`quick` is trained with both images and with RGB alone, once for each seed, and scored as the
+evaluate stage does. `--ablation` adds rows that each lack one part. Finished trainings are kept in
+`--out`. It needs no Ray.
 """
 
 import argparse
 from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
 
-from benchmarks.recipe import add_options, prepared, spread, trained
-from rgbx.base.parallel import usable_cores
+from benchmarks.recipe import add_options, over_seeds, trained_rows
+from rgbx.base.digests import digest
 from rgbx.base.tables import as_markdown
 from rgbx.data.datasets import DATASETS, subset_of
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.metrics import confusion, score
 from rgbx.evaluation.robustness import faulty_pairs
 from rgbx.experiments.experiment import resolve
+from rgbx.experiments.results import Results
 from rgbx.frames.tensors import Normalise
 from rgbx.inference.backends.eager import best_class
 from rgbx.models.folder import load_model
 from rgbx.models.frozen import FrozenEncoderNetwork
 
-BOTH, RGB_ALONE = "Both images", "RGB alone"
-ROWS = {BOTH: {}, RGB_ALONE: {"network": {"blend": 0, "x_branch": "none"}}}
+BOTH = "Both images"
+ROWS: dict[str, Any] = {BOTH: {}, "RGB alone": {"network": {"blend": 0, "x_branch": "none"}}}
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "thermal": {
+        "No blend": {"network": {"blend": 0}},
+        "No thermal in the light branch": {"network": {"x_branch": "none"}},
+        "A sum for L-CFM": {"network": {"fusion": "sum"}},
+        "One view of each frame": {"train": {"cached_views": 1}},
+    },
+    "depth": {
+        "No geometry": {"network": {"x_branch": "contrast"}},
+        "L-CFM for the sum": {"network": {"fusion": "lcfm"}},
+    },
+}
 FAULTS = {"x_dead": "Second sensor dead", "x_recalibrated": "Recalibrated"}
 ALL = "All"
 
 Matrices = dict[str, np.ndarray]
-"""By condition: (seeds, classes, classes)."""
+"""By condition: (models, classes, classes)."""
 
 
 @torch.inference_mode()
@@ -59,13 +71,27 @@ def scored(models: list[Path], shards: Path, split: str, with_faults: bool) -> M
     return totals
 
 
+def scored_rows(runs: dict[str, list[Results]], split: str) -> dict[str, Matrices]:
+    """Rows that share an encoder are scored together. Those that share `BOTH`'s get the faults."""
+    groups = defaultdict(list)
+    for name, row in runs.items():
+        config, network = load_model(row[0].model)
+        encoder = cast(FrozenEncoderNetwork, network).encoder
+        groups[digest(encoder.settings, config.inputs.preprocessing())].append(name)
+    found = {}
+    for names in groups.values():
+        models = [run.model for name in names for run in runs[name]]
+        totals = scored(models, runs[BOTH][0].shards, split, BOTH in names)
+        for number, name in enumerate(names):
+            found[name] = {key: np.split(own, len(names))[number] for key, own in totals.items()}
+    return {name: found[name] for name in runs}
+
+
 def by_condition(found: dict[str, Matrices]) -> str:
-    rows = [["mIoU", *found]]
-    for condition in found[BOTH]:
-        seeds = (
-            [score(matrix).miou for matrix in row.get(condition, [])] for row in found.values()
-        )
-        rows.append([condition, *map(spread, seeds)])
+    rows = [["mIoU", *found[BOTH]]]
+    for name, row in found.items():
+        seeds = ([score(one).miou for one in row.get(condition, [])] for condition in found[BOTH])
+        rows.append([name, *map(over_seeds, seeds)])
     return as_markdown(rows)
 
 
@@ -76,7 +102,7 @@ def by_class(found: dict[str, Matrices], names: list[str]) -> str:
             seeds = (
                 [score(matrix).iou[index] or 0 for matrix in row[ALL]] for row in found.values()
             )
-            rows.append([name, *map(spread, seeds)])
+            rows.append([name, *map(over_seeds, seeds)])
     return as_markdown(rows)
 
 
@@ -85,27 +111,14 @@ def main() -> None:
     parser.add_argument("dataset", choices=DATASETS)
     add_options(parser)
     parser.add_argument("--split", choices=("val", "test"), default="val")
+    parser.add_argument("--ablation", action="store_true")
     options = parser.parse_args()
     data = {"dataset": options.dataset, "path": str(options.data)}
     base = resolve("second_sensor", {"data": data, "model": "vitfuse", "recipe": "quick"})
-    shards = prepared(base, options.out).shards
-    with ProcessPoolExecutor(usable_cores(), get_context("spawn")) as pool:
-        started = {
-            name: [
-                pool.submit(
-                    trained,
-                    base.varied(row).varied({"train": {"seed": seed}}),
-                    options.out,
-                    "train",
-                )
-                for seed in range(options.seeds)
-            ]
-            for name, row in ROWS.items()
-        }
-        models = {name: [run.result().model for run in runs] for name, runs in started.items()}
-    found = {name: scored(models[name], shards, options.split, name == BOTH) for name in ROWS}
-    names = ShardReader(shards, "train").manifest.labels.classes
-    print(by_condition(found), by_class(found, names), sep="\n\n")
+    rows = ROWS | (ABLATIONS[DATASETS[options.dataset].x_kind] if options.ablation else {})
+    runs = trained_rows(base, rows, options.seeds, options.out, "train")
+    found = scored_rows(runs, options.split)
+    print(by_condition(found), by_class(found, base.data.label_scheme().classes), sep="\n\n")
 
 
 if __name__ == "__main__":
