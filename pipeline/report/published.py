@@ -85,7 +85,7 @@ def setting_differences(
     experiment: Experiment, dataset: str, overrides: dict[str, Any] | None = None
 ) -> list[str]:
     """Against the `paper` recipe, with a row's `overrides` laid over it."""
-    if "paper" not in experiment.architecture.model.read_yaml("recipes.yaml"):
+    if "paper" not in experiment.architecture.model.recipes:
         return []
     paper = paper_experiment(experiment.model, dataset).varied(overrides or {})
 

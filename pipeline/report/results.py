@@ -56,7 +56,7 @@ class ExperimentResults:
     def experiment(self) -> Experiment:
         """The settings with which it was trained. Any that its record lacks were the paper's."""
         recorded = trained_settings(self.record, self.extra_records)
-        has_paper = "paper" in self.model.read_yaml("recipes.yaml")
+        has_paper = "paper" in self.model.recipes
         return resolve(self.name, recorded | ({"recipe": "paper"} if has_paper else {}))
 
     @property

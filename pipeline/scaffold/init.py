@@ -128,9 +128,7 @@ def _params_document(folder: Path, plan: ProjectPlan) -> Any:
 
 def _select_demos_with(recipe: str, selected: Any) -> None:
     """A recipe that no model has stays, to be refused with the other settings."""
-    lacking = [
-        name for name in selected if recipe not in find_model(name).read_yaml("recipes.yaml")
-    ]
+    lacking = [name for name in selected if recipe not in find_model(name).recipes]
     if len(lacking) < len(selected):
         selected.update({name: inline([]) for name in lacking})
 

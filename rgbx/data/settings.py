@@ -67,6 +67,11 @@ class DataSettings(Schema):
     def known(self) -> Dataset | None:
         return DATASETS[self.dataset] if self.dataset else None
 
+    @property
+    def stated_kind(self) -> Kind | None:
+        """That of the second image, as far as it is known without reading a file."""
+        return self.x_kind or (self.known.x_kind if self.known else None)
+
     def label_scheme(self) -> LabelScheme:
         if self.classes:
             count = len(self.classes)

@@ -29,8 +29,7 @@ def model_for(section: dict[str, Any], recipe: object, overrides: dict[str, Any]
 
     So `paper`, a ResNet or `network.slim` each lead to a paper's model.
     """
-    settings = validate(DataSettings, section, "data")
-    kind = settings.x_kind or (settings.known.x_kind if settings.known else None)
+    kind = validate(DataSettings, section, "data").stated_kind
     assert kind
     names = default_models(kind)
     for name in names:
@@ -43,7 +42,7 @@ def model_for(section: dict[str, Any], recipe: object, overrides: dict[str, Any]
                 check_pretrained(experiment, start)
             return name
     # Its settings are refused next, with the reason.
-    with_recipe = (n for n in names if str(recipe) in find_model(n).read_yaml("recipes.yaml"))
+    with_recipe = (n for n in names if str(recipe) in find_model(n).recipes)
     return next(with_recipe, names[-1])
 
 

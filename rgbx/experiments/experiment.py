@@ -76,7 +76,7 @@ def resolve(name: str, *given: object) -> Experiment:
     written = {key: value for layer in layers for key, value in layer.items()}
     model_name = _choice(written.get("model"), model_names(), f"{where}.model")
     model = find_model(model_name)
-    recipes, schemas = model.read_yaml("recipes.yaml"), _schemas(model)
+    recipes, schemas = model.recipes, _schemas(model)
     if not recipes:
         raise SettingsError([f"{where}.model: the package of {model.network} lacks recipes.yaml."])
     recipe_name = _choice(written.get("recipe", DEFAULT_RECIPE), recipes, f"{where}.recipe")
@@ -113,6 +113,9 @@ def resolve(name: str, *given: object) -> Experiment:
         if section in sections and (problem := _too_few_frames(sections[section], model)):
             problems.append(f"{where}.{section}.batch_size: {problem}")
             break
+    by_kind = "x_kinds" in recipes[recipe_name]
+    if by_kind and "data" in sections and not sections["data"].stated_kind:
+        problems.append(f"{where}.data.x_kind: {model_name} needs it: thermal, depth or hha.")
     if "train" in sections and sections["train"].cached_views and not model.frozen_encoder:
         problems.append(f"{where}.train.cached_views: {model_name} has no frozen encoder to cache.")
     if problems:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -32,15 +33,10 @@ def check_networks(experiments: Iterable[Experiment]) -> None:
 def _check(architecture_json: str) -> None:
     architecture = Architecture.model_validate_json(architecture_json)
     backbone, model = architecture.settings.get("backbone"), architecture.model
-    # The trial takes seconds, and these are known to work.
-    if architecture.name in BUILT_IN and backbone in model.shipped_backbones:
-        return
+    if architecture.name in BUILT_IN and _is_proven(backbone, model.shipped_backbones):
+        return  # the trial takes seconds
     import torch
 
-    from rgbx.models.backbone import is_resnet
-
-    if backbone and not model.frozen_encoder and is_resnet(backbone):
-        return
     try:
         with torch.random.fork_rng([]):
             _try_out(architecture)
@@ -52,6 +48,15 @@ def _check(architecture_json: str) -> None:
             f"{model.title} with {backbone or 'these settings'} fails when it is "
             f"trained or exported: {reason}"
         ) from None
+
+
+def _is_proven(backbone: Any, shipped: set[Any]) -> bool:
+    """A model that ships with ResNets takes any of them."""
+    if backbone in shipped:
+        return True
+    from rgbx.models.backbone import is_resnet
+
+    return all(map(is_resnet, (backbone, *shipped)))
 
 
 def _try_out(architecture: Architecture) -> None:

@@ -59,11 +59,14 @@ class Model:
         return [step for step in self.steps if isinstance(step, ExtraTraining)]
 
     @property
+    def recipes(self) -> dict[str, Any]:
+        return self.read_yaml("recipes.yaml")
+
+    @property
     def shipped_backbones(self) -> set[str | None]:
         """Those that its recipes name, or leave to the default."""
-        recipes = self.read_yaml("recipes.yaml").values()
         default = self.settings.model_fields.get("backbone")
-        named = {recipe.get("network", {}).get("backbone") for recipe in recipes}
+        named = {recipe.get("network", {}).get("backbone") for recipe in self.recipes.values()}
         return named | {default and default.default}
 
     def read_yaml(self, name: str) -> dict[str, Any]:

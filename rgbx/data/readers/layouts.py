@@ -136,7 +136,7 @@ def _place(folder: str, patterns: dict[str, str]) -> _Place | None:
 
 
 def _choose(role: str, names: list[str], settings: DataSettings) -> str:
-    kind = settings.x_kind or (settings.known.x_kind if settings.known else None)
+    kind = settings.stated_kind
     if role == "x" and kind:
         names = [name for name in names if _kind(name) == kind] or names
     # Of `thermal` and `thermal_raw`, the public data sets are scored on the first.

@@ -68,11 +68,7 @@ def test_every_fault_is_listed_also_in_experiments_that_are_not_selected(tmp_pat
 
 @pytest.mark.parametrize(
     ("model", "recipe"),
-    [
-        (name, recipe)
-        for name, model in BUILT_IN.items()
-        for recipe in model.read_yaml("recipes.yaml")
-    ],
+    [(name, recipe) for name, model in BUILT_IN.items() for recipe in model.recipes],
 )
 def test_an_override_holds_for_every_training_of_every_recipe(model, recipe):
     written = {"data": {"path": "x"}, "model": model, "recipe": recipe}

@@ -23,6 +23,11 @@ def test_the_recipe_goes_by_the_kind_of_second_image(recipe, data, branch, blend
     assert (network["x_branch"], bool(network["blend"])) == (branch, blended)
 
 
+def test_the_kind_is_never_guessed():
+    with pytest.raises(RgbxError, match=r"a\.data\.x_kind: vitfuse needs it: thermal, depth"):
+        experiment(data={"path": "."})
+
+
 def test_a_users_setting_holds_over_that_for_the_kind():
     data = {"path": ".", "dataset": "nyuv2"}
     assert experiment(data=data, network={"blend": 0.2}).network["blend"] == 0.2
