@@ -4,11 +4,14 @@ import cv2
 import numpy as np
 import pytest
 import torch
+import torch.distributed as distributed
+from safetensors.torch import load_file, save_file
 
 from rgbx.data.prepare import prepare
 from rgbx.data.settings import DataSettings
 from rgbx.data.shards import ShardReader
 from rgbx.frames.labels import IGNORE
+from rgbx.models.folder import save_model
 from rgbx.models.frozen import FrozenEncoder
 from rgbx.models.vitfuse.encoder import Encoder
 from rgbx.training.cached_encoder import CachedEncoder
@@ -18,6 +21,7 @@ from rgbx.training.frame_source import FrameSetup
 from rgbx.training.loop import Training
 from rgbx.training.sampler import EpochSampler
 from rgbx.training.settings import TrainSettings
+from tests.processes import in_processes
 from tests.tiny import CPU, MemoryStore, architecture, job, same_weights, train
 
 CLASSES = ["a", "b", "c"]
@@ -117,7 +121,6 @@ def test_validation_scores_as_without_the_cache(scene_shards, cache):
 
 
 def test_only_what_changes_the_features_computes_them_again(tmp_path, cache, encoded):
-    from safetensors.torch import save_file
     from timm import create_model
 
     for name in ("first", "other"):
@@ -143,6 +146,39 @@ def test_only_what_changes_the_features_computes_them_again(tmp_path, cache, enc
     assert passes(shards, network={"stride": 12}) == 4
     assert passes(shards, short_side=40) == 4
     assert passes(striped(tmp_path / "c", range(4), zero_is_missing=True)) == 4
+
+
+def train_as_a_worker(rank, workers, shards, folder):
+    distributed.init_process_group(
+        "gloo", (folder / "meet").as_uri(), world_size=workers, rank=rank
+    )
+    torch.set_num_threads(1)
+    _, network, _ = train(job("vitfuse", epochs=2, cached_views=1, short_side=48), shards)
+    save_file(
+        {name: one.contiguous() for name, one in network.named_parameters()}, folder / str(rank)
+    )
+
+
+@pytest.mark.slow
+def test_two_workers_fill_one_cache_and_learn_the_same_decoder(scene_shards, tmp_path, cache):
+    in_processes(train_as_a_worker, ("02", "12"), scene_shards["mfnet"], tmp_path)
+    first, second = (load_file(tmp_path / rank) for rank in "01")
+    torch.testing.assert_close(first, second, atol=0, rtol=0)
+    frames = sum(len(ShardReader(scene_shards["mfnet"], split)) for split in ("train", "val"))
+    assert len(list(cache.iterdir())) == frames
+
+
+def test_fine_tuning_keeps_the_stored_vit_and_so_its_features(
+    scene_shards, tmp_path, cache, encoded
+):
+    first = job("vitfuse", epochs=4, cached_views=1, learning_rate=0.01, short_side=48)
+    config, network, curves = train(first, scene_shards["mfnet"])
+    save_model(tmp_path / "model", config, network)
+    encoded.clear()
+    second = job("vitfuse", cached_views=1, seed=1, short_side=48)
+    second = second.model_copy(update={"pretrained": str(tmp_path / "model")})
+    assert train(second, scene_shards["mfnet"])[2][0]["loss"] < curves[0]["loss"] / 1.25
+    assert not encoded
 
 
 def test_a_checkpoint_leaves_the_encoder_out_and_resumes_exactly(scene_shards, cache):
