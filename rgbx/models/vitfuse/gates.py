@@ -7,10 +7,8 @@ from torch import Tensor
 
 FLAT = 0.01
 """In deviations, which is under one grey level."""
-DROP_X = 0.125
-DROP_RGB = 0.05
-DROP_EITHER_PASS = 0.25
-"""With a blend. Otherwise the decoder learns the two passes' training frames by heart."""
+DROP = 0.25
+"""The share of samples without each pass, or with one pass, of those without the second image."""
 
 
 class Gates(NamedTuple):
@@ -28,8 +26,7 @@ def open_gates(rgb: Tensor, x: Tensor, blended: bool, training: bool) -> Gates:
     if not training:
         return Gates(has_rgb, has_x, has_x)
     draw = torch.rand_like(has_x)
-    return Gates(
-        has_rgb * (draw >= (DROP_EITHER_PASS if blended else DROP_RGB)),
-        has_x * (draw < 1 - DROP_X),
-        has_x * (draw < 1 - DROP_EITHER_PASS),
-    )
+    kept = has_x * (draw < 1 - DROP)
+    if not blended:  # the light branch alone learns too little to stand in for RGB
+        return Gates(has_rgb, kept, kept)
+    return Gates(has_rgb * (draw >= DROP), has_x * (draw < 1 - DROP / 2), kept)

@@ -44,6 +44,8 @@ def test_a_dead_sensor_is_shut_out_and_training_never_shuts_out_both():
     gates = open_gates(torch.randn(4000, 3, 2, 2), torch.randn(4000, 1, 2, 2), True, True)
     assert [gate.mean().item() for gate in gates] == pytest.approx([0.75, 0.875, 0.75], abs=0.03)
     assert (gates.rgb + gates.blend).min() == 1
+    gates = open_gates(torch.randn(4000, 3, 2, 2), torch.randn(4000, 1, 2, 2), False, True)
+    assert (gates.rgb.min(), gates.x.mean().item()) == (1, pytest.approx(0.75, abs=0.03))
 
 
 def test_without_blend_and_branch_it_sees_rgb_alone():
