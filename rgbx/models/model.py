@@ -67,7 +67,7 @@ class Model:
         """Those that its recipes name, or leave to the default."""
         default = self.settings.model_fields.get("backbone")
         named = {recipe.get("network", {}).get("backbone") for recipe in self.recipes.values()}
-        return named | {default and default.default}
+        return named - {None} | {default and default.default}
 
     def read_yaml(self, name: str) -> dict[str, Any]:
         """A file of the model's package. One that is absent is empty."""
