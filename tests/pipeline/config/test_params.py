@@ -71,7 +71,7 @@ def test_every_fault_is_listed_also_in_experiments_that_are_not_selected(tmp_pat
     [(name, recipe) for name, model in BUILT_IN.items() for recipe in model.recipes],
 )
 def test_an_override_holds_for_every_training_of_every_recipe(model, recipe):
-    written = {"data": {"path": "x"}, "model": model, "recipe": recipe}
+    written = {"data": {"path": "x", "x_kind": "depth"}, "model": model, "recipe": recipe}
     for train, epochs in (({"epochs": 1}, 1), ({"samples": 240, "batch_size": 8}, 3)):
         experiment = resolve("x", written | {"train": train})
         assert {t.epoch_count(80) for t, _ in experiment.trainings().values()} == {epochs}

@@ -134,8 +134,10 @@ def test_the_registry_has_each_export_with_its_own_figures(demo, name):
         mlflow.get_model_version(name, "1"),
         read(folder / "export.json")["outcomes"],
     )
-    for precision, file in (("float32", "model.onnx"), ("int8", "model.int8.onnx")):
-        outcome, tag = outcomes[precision], f"export.{precision}."
+    files = {"float32": "model.onnx", "int8": "model.int8.onnx"}
+    assert list(outcomes) == (["float32"] if name == "demo_vitfuse" else list(files))
+    for precision, outcome in outcomes.items():
+        file, tag = files[precision], f"export.{precision}."
         assert float(version.tags[tag + "test_miou"]) == round(outcome["miou"]["test"], 3)
         assert float(version.tags[tag + "latency_ms"]) == round(outcome["latency_ms"], 3)
         stored = demo.folder / "mlartifacts" / version.run_id / "artifacts/export" / file
