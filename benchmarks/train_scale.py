@@ -67,7 +67,7 @@ def main() -> None:
                 write_frames(raw, frames)
             settings = written(model, raw, "quick", True, cache_gb=cache_gb)
             if frozen:
-                settings |= {"network": SHALLOW, "train": {"cached_views": 1}}
+                settings |= {"network": SHALLOW, "train": {"cached_views": 1, "zoom": [1, 1]}}
             job = prepared(settings, shards)
             cases[name] = stack.enter_context(ProcessPoolExecutor(1, spawn)), job, shards
         _, *rounds = [

@@ -38,8 +38,9 @@ def write_frames(folder: Path, count: int) -> None:
 def written(model: str, raw: Path, recipe: str, on_gpu: bool, **train: Any) -> dict[str, Any]:
     """As params.yaml would hold it."""
     classes = [str(number) for number in range(CLASSES[model])]
+    data = {"path": str(raw), "classes": classes, "background": "0", "val_fraction": 0}
     return {
-        "data": {"path": str(raw), "classes": classes, "background": "0", "val_fraction": 0},
+        "data": data | {"x_kind": "thermal"},
         "model": model,
         "recipe": recipe,
         "network": {"pretrained": False} | ({} if on_gpu else {"backbone": "resnet18"}),
