@@ -1,7 +1,6 @@
 """An experiment: a recipe with the user's overrides laid over it, checked whole."""
 
-from collections import ChainMap
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
 from pydantic import SerializeAsAny
@@ -9,7 +8,6 @@ from pydantic import SerializeAsAny
 from rgbx.base.errors import suggest
 from rgbx.base.schema import Schema
 from rgbx.base.validation import SettingsError, mapping, validate
-from rgbx.data.datasets import DATASETS
 from rgbx.data.settings import DataSettings
 from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.export.settings import ExportSettings
@@ -93,15 +91,13 @@ def resolve(name: str, *given: object) -> Experiment:
             for key in sorted(layer[section].keys() & of_others - {*schemas[section].model_fields}):
                 problems.append(f"{where}.{section}.{key}: {model_name} has no such setting.")
                 del layer[section][key]
-    data = ChainMap(*(layer["data"] for layer in reversed(overrides)))
-    recipe_layers = _recipe_layers(recipes[recipe_name], data)
     extra = [step.name for step in model.extra_trainings]
     sections: dict[str, Any] = {}
     for section, schema in schemas.items():
         if section in extra and "train" not in sections:
             continue  # it would repeat the problems of train
         values: dict[str, Any] = {}
-        for layer in (*recipe_layers, *overrides):
+        for layer in (*_recipe_layers(recipes[recipe_name], sections.get("data")), *overrides):
             # What is set for train holds for every training.
             for source in ("train", section) if section in extra else (section,):
                 values = _overlay(values, layer.get(source, {}))
@@ -125,17 +121,15 @@ def resolve(name: str, *given: object) -> Experiment:
     return Experiment(name=name, model=model_name, recipe=recipe_name, layers=layers, **sections)
 
 
-def _recipe_layers(recipe: dict[str, Any], data: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _recipe_layers(recipe: dict[str, Any], data: DataSettings | None) -> list[dict[str, Any]]:
     """The recipe, and then what differs for this kind of second image and for this data set."""
-    known = DATASETS.get(str(data.get("dataset")))
-    x_kind = data.get("x_kind") or (known.x_kind if known else None)
-    cases = {"x_kinds": x_kind, "datasets": data.get("dataset")}
-    return [recipe, *(recipe.get(key, {}).get(str(case), {}) for key, case in cases.items())]
+    cases = {"x_kinds": data.stated_kind, "datasets": data.dataset} if data else {}
+    return [recipe, *(recipe.get(key, {}).get(case, {}) for key, case in cases.items())]
 
 
 def _schemas(model: Model) -> dict[str, type[Schema]]:
     return {
-        "data": DataSettings,
+        "data": DataSettings,  # first, since it decides which parts of the recipe hold
         "network": model.settings,
         "train": TrainSettings,
         **{step.name: TrainSettings for step in model.extra_trainings},

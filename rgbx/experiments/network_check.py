@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -50,13 +49,13 @@ def _check(architecture_json: str) -> None:
         ) from None
 
 
-def _is_proven(backbone: Any, shipped: set[Any]) -> bool:
+def _is_proven(backbone: str | None, shipped: set[str | None]) -> bool:
     """A model that ships with ResNets takes any of them."""
     if backbone in shipped:
         return True
     from rgbx.models.backbone import is_resnet
 
-    return all(map(is_resnet, (backbone, *shipped)))
+    return all(name is not None and is_resnet(name) for name in (backbone, *shipped))
 
 
 def _try_out(architecture: Architecture) -> None:

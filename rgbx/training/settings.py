@@ -101,7 +101,8 @@ class TrainSettings(Schema):
     @property
     def plain_zoom(self) -> float:
         """That of a frame's first cached view, which sets the size of all: padding costs a pass."""
-        return min(1, self.zoom[0]) if self.cached_views else 1
+        whole_frames = not (self.crop or self.patch)
+        return min(1, self.zoom[0]) if self.cached_views and whole_frames else 1
 
     def views_per_frame(self, frames: int) -> int:
         return max(1, round((self.cached_views or 0) / frames))

@@ -1,4 +1,4 @@
-"""What can be set in ViTFuse. The defaults are those for a thermal camera."""
+"""What can be set in ViTFuse. The recipes lay over it what suits each kind of second image."""
 
 from typing import Annotated, Literal
 

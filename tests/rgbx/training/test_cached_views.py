@@ -62,10 +62,11 @@ class Unchanged(FrozenEncoder):
         return (rgb,)
 
 
-def test_each_view_lies_on_its_label_and_a_frame_has_so_many(tmp_path, cache, monkeypatch):
+@pytest.mark.parametrize("framing", [{"zoom": [1, 1.6]}, {"zoom": [0.7, 1.6], "crop": [48, 72]}])
+def test_each_view_lies_on_its_label_and_a_frame_has_so_many(tmp_path, cache, monkeypatch, framing):
     monkeypatch.setattr("rgbx.training.cached_encoder.code_digest", lambda *_: "")
     reader = ShardReader(striped(tmp_path, range(4)), "train")
-    settings = TrainSettings(cached_views=20, zoom=[1, 1.6], passes_per_epoch=60)
+    settings = TrainSettings(cached_views=20, passes_per_epoch=60, **framing)
     inputs = reader.manifest.inputs.model_copy(update={"rgb_mean": [0] * 3, "rgb_std": [100] * 3})
     setup = FrameSetup(1, (48, 72), inputs, settings, CPU)
     views = CachedViews(reader, setup, CachedEncoder(Unchanged(), settings, CPU))
@@ -75,6 +76,7 @@ def test_each_view_lies_on_its_label_and_a_frame_has_so_many(tmp_path, cache, mo
         assert (rgb[:, 0].round() == label)[label != IGNORE].float().mean() > 0.96
         seen |= {one.numpy().tobytes() for one in label}
     assert len(list(cache.iterdir())) == 20
+    assert any(IGNORE in np.frombuffer(one, np.int64) for one in seen) == ("crop" in framing)
     for frame in reader:
         assert {a.astype(np.int64).tobytes() for a in (frame.label, frame.label[:, ::-1])} <= seen
 
