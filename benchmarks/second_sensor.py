@@ -24,8 +24,9 @@ from rgbx.experiments.experiment import resolve
 from rgbx.experiments.results import Results
 from rgbx.frames.tensors import Normalise
 from rgbx.inference.backends.eager import best_class
-from rgbx.models.folder import load_model
+from rgbx.models.folder import ModelConfig, load_model
 from rgbx.models.frozen import FrozenEncoderNetwork
+from rgbx.models.network import FusionNetwork
 
 BOTH = "Both images"
 ROWS: dict[str, Any] = {BOTH: {}, "RGB alone": {"network": {"blend": 0, "x_branch": "none"}}}
@@ -44,14 +45,15 @@ ABLATIONS: dict[str, dict[str, Any]] = {
 FAULTS = {"x_dead": "Second sensor dead", "x_recalibrated": "Recalibrated"}
 ALL = "All"
 
+Loaded = tuple[ModelConfig, FusionNetwork]
 Matrices = dict[str, np.ndarray]
 """By condition: (models, classes, classes)."""
 
 
 @torch.inference_mode()
-def scored(models: list[Path], shards: Path, split: str, with_faults: bool) -> Matrices:
+def scored(models: list[Loaded], shards: Path, split: str, with_faults: bool) -> Matrices:
     """The models differ in their decoders alone, so each pair passes through the ViT once."""
-    configs, loaded = zip(*map(load_model, models), strict=True)
+    configs, loaded = zip(*models, strict=True)
     config, networks = configs[0], cast(tuple[FrozenEncoderNetwork, ...], loaded)
     normalise, classes = Normalise(config.inputs), len(config.labels.classes)
     reader = ShardReader(shards, split)
@@ -74,13 +76,13 @@ def scored(models: list[Path], shards: Path, split: str, with_faults: bool) -> M
 def scored_rows(runs: dict[str, list[Results]], split: str) -> dict[str, Matrices]:
     """Rows that share an encoder are scored together. Those that share `BOTH`'s get the faults."""
     groups = defaultdict(list)
-    for name, row in runs.items():
-        config, network = load_model(row[0].model)
+    loaded = {name: [load_model(run.model) for run in row] for name, row in runs.items()}
+    for name, [(config, network), *_] in loaded.items():
         encoder = cast(FrozenEncoderNetwork, network).encoder
         groups[digest(encoder.settings, config.inputs.preprocessing())].append(name)
     found = {}
     for names in groups.values():
-        models = [run.model for name in names for run in runs[name]]
+        models = [model for name in names for model in loaded[name]]
         totals = scored(models, runs[BOTH][0].shards, split, BOTH in names)
         for number, name in enumerate(names):
             found[name] = {key: np.split(own, len(names))[number] for key, own in totals.items()}
