@@ -36,7 +36,7 @@ PYTORCH = "pytorch"
 def export(
     model: Path, shards: Path, out: Path, settings: ExportSettings, splits: Sequence[str] = ("val",)
 ) -> ExportRecord:
-    """Fill the empty folder `out`. The `splits` that exist are scored, and test decides nothing."""
+    """Fill the empty folder `out`. With INT8, the `splits` are scored too, but decide nothing."""
     reference = load_eager(model, "cpu")  # a GPU's float32 convolutions round to ten bits
     config, train = reference.config, ShardReader(shards, "train")
     manifest = train.manifest
@@ -62,7 +62,9 @@ def export(
     frames = ShardReader(shards, split) if split == "val" else train
     positions = spread(len(frames), None if split == "val" else TRAINING_FRAMES)
     scores = {split: _compare({PYTORCH: reference, **exports}, frames, positions)}
-    for other in {*splits} & manifest.splits.keys() - {split}:
+    # Float32 alone would only repeat the model's own scores.
+    others = {*splits} & manifest.splits.keys() - {split} if "int8" in exports else set()
+    for other in others:
         reader = ShardReader(shards, other)
         scores[other] = _compare(exports, reader, range(len(reader)))
     sample = [frames[positions[i]] for i in spread(len(positions), STOCK_FRAMES)]

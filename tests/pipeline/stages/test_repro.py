@@ -138,7 +138,9 @@ def test_the_registry_has_each_export_with_its_own_figures(demo, name):
     assert list(outcomes) == (["float32"] if name == "demo_vitfuse" else list(files))
     for precision, outcome in outcomes.items():
         file, tag = files[precision], f"export.{precision}."
-        assert float(version.tags[tag + "test_miou"]) == round(outcome["miou"]["test"], 3)
+        assert list(outcome["miou"]) == (["val", "test"] if "int8" in outcomes else ["val"])
+        for split, miou in outcome["miou"].items():
+            assert float(version.tags[f"{tag}{split}_miou"]) == round(miou, 3)
         assert float(version.tags[tag + "latency_ms"]) == round(outcome["latency_ms"], 3)
         stored = demo.folder / "mlartifacts" / version.run_id / "artifacts/export" / file
         assert stored.read_bytes() == (folder / file).read_bytes()
