@@ -109,9 +109,12 @@ def resolve(name: str, *given: object) -> Experiment:
         if section in sections and (problem := _too_few_frames(sections[section], model)):
             problems.append(f"{where}.{section}.batch_size: {problem}")
             break
-    by_kind = "x_kinds" in recipes[recipe_name]
-    if by_kind and "data" in sections and not sections["data"].stated_kind:
-        problems.append(f"{where}.data.x_kind: {model_name} needs it: thermal, depth or hha.")
+    if "data" in sections and "network" in sections:
+        x_kind = sections["data"].stated_kind
+        if not x_kind and "x_kinds" in recipes[recipe_name]:
+            problems.append(f"{where}.data.x_kind: {model_name} needs it: thermal, depth or hha.")
+        if x_kind and (problem := sections["network"].problem_with(x_kind)):
+            problems.append(f"{where}.network.{problem}")
     if "train" in sections and sections["train"].cached_views and not model.frozen_encoder:
         problems.append(f"{where}.train.cached_views: {model_name} has no frozen encoder to cache.")
     if problems:

@@ -18,6 +18,10 @@ class NetworkSettings(Schema):
     In an experiment, also a model folder or a registered model.
     """
 
+    def problem_with(self, x_kind: str) -> str | None:
+        """As `key: reason`, if a setting does not suit this kind of second image."""
+        return None
+
 
 class BackboneSettings(NetworkSettings):
     backbone: str

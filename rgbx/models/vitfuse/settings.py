@@ -25,3 +25,11 @@ class ViTFuseSettings(BackboneSettings):
     """How RGB's features meet those of the light branch and the blend."""
     width: Width = 192
     """Channels of the fusion and the decoder."""
+
+    def problem_with(self, x_kind: str) -> str | None:
+        if self.x_branch != "geometry" or x_kind == "depth":
+            return None
+        return (
+            f"x_branch: geometry is for depth, and this data has {x_kind}. Set it to contrast, "
+            "and do not start from a model that was trained with geometry."
+        )

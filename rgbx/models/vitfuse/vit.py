@@ -70,5 +70,5 @@ def _plain_vit(name: str) -> Any:
         or not isinstance(model.patch_embed.norm, nn.Identity)
         or model.pos_embed is None
     ):
-        raise BackboneError(name, "it is not a plain ViT, such as vit_small_patch14_dinov2.")
+        raise BackboneError(name, "it is not a plain ViT, such as the default DINOv2.")
     return model

@@ -28,6 +28,12 @@ def test_the_kind_is_never_guessed():
         experiment(data={"path": "."})
 
 
+@pytest.mark.parametrize("kind", ["thermal", "hha"])
+def test_geometry_is_refused_before_any_work_to_what_is_not_depth(kind):
+    with pytest.raises(RgbxError, match=f"a.network.x_branch: geometry is for depth.* has {kind}"):
+        experiment(data={"path": ".", "x_kind": kind}, network={"x_branch": "geometry"})
+
+
 def test_a_users_setting_holds_over_that_for_the_kind():
     data = {"path": ".", "dataset": "nyuv2"}
     assert experiment(data=data, network={"blend": 0.2}).network["blend"] == 0.2
