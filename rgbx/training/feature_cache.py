@@ -1,5 +1,6 @@
 """Arrays on disk by key, within a bound. Any file may be deleted, cut or damaged at any time."""
 
+import logging
 import os
 import tempfile
 import time
@@ -48,15 +49,27 @@ class FeatureCache:
 
     def put(self, key: str, arrays: Sequence[np.ndarray]) -> None:
         """On a disk that is full or read-only, nothing is kept."""
+        if self._full:
+            return
         size = sum(array.nbytes for array in arrays)
         try:
-            if not self._full and (size > self._room or not self._writes % WRITES_BETWEEN_COUNTS):
+            if size > self._room or not self._writes % WRITES_BETWEEN_COUNTS:
                 self._make_room(size)
-            if not self._full:
-                self._room -= self._write(self._path(key), arrays)
-                self._writes += 1
-        except OSError:
-            self._full = True
+            if size > self._room:
+                self._stop_writing("It has reached train.feature_cache_gb")
+                return
+            self._room -= self._write(self._path(key), arrays)
+            self._writes += 1
+        except OSError as error:
+            self._stop_writing(f"{error.strerror}. {FOLDER_VARIABLE} names another folder")
+
+    def _stop_writing(self, reason: str) -> None:
+        self._full = True
+        logging.getLogger(__name__).warning(
+            "Note: the feature cache in %s takes no more, so training is slower. %s.",
+            self._folder,
+            reason,
+        )
 
     def _path(self, key: str) -> Path:
         return self._folder / f"{key}{SUFFIXES[0]}"
@@ -86,7 +99,6 @@ class FeatureCache:
                 break
             path.unlink(missing_ok=True)
             self._room += taken
-        self._full = size > self._room
 
 
 def _mark_used(path: Path) -> None:

@@ -44,12 +44,13 @@ def test_a_damaged_file_never_gives_other_values(tmp_path_factory, place, damage
     assert all(map(np.array_equal, cache.get("a"), entry(7)))
 
 
-def test_a_training_that_needs_more_than_the_bound_keeps_its_first_entries(tmp_path):
+def test_a_training_that_needs_more_than_the_bound_keeps_its_first_entries(tmp_path, caplog):
     cache, keys = FeatureCache(tmp_path, 500 * KB), list(map(str, range(100)))
     for key in keys:
         cache.put(key, entry(1))
     assert 480_000 < taken(tmp_path) <= 500 * 1024
     assert kept(tmp_path, keys) == keys[: len(list(tmp_path.iterdir()))]
+    assert caplog.text.count("reached train.feature_cache_gb") == 1
 
 
 def test_what_was_used_longest_ago_makes_room_and_other_files_stay(tmp_path):
@@ -77,9 +78,10 @@ def test_its_folder_may_vanish_while_it_is_open(tmp_path):
 
 
 @pytest.mark.parametrize(("folder", "bound"), [("file/cache", 1), ("cache", 0)])
-def test_with_no_place_or_no_bound_nothing_is_kept(tmp_path, folder, bound):
+def test_with_no_place_or_no_bound_nothing_is_kept(tmp_path, folder, bound, caplog):
     (tmp_path / "file").touch()
     cache = FeatureCache(tmp_path / folder, bound)
     cache.put("a", entry(1))
     assert cache.get("a") is None
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
+    assert ("Not a directory. RGBX_FEATURE_CACHE" in caplog.text) == bool(bound)
