@@ -199,8 +199,9 @@ def _evaluate(runner: Runner) -> None:
 def _sentence(scores: dict[str, Any], classes: int) -> str:
     kind = "generated scenes" if scores["generated_scenes"] else "frames"
     absent = scores["absent_classes"]
+    interval = " (95%: {miou_low:.1f} to {miou_high:.1f})" if scores["frames"] > 1 else ""
     return (
-        "mIoU {miou:.1f} (95%: {miou_low:.1f} to {miou_high:.1f}), mAcc {macc:.1f}, "
+        "mIoU {miou:.1f}" + interval + ", mAcc {macc:.1f}, "
         "pixel accuracy {pixel_accuracy:.1f} on {frames} {kind}, {protocol}"
     ).format(kind=kind, **scores) + (
         f" ({absent} of {classes} classes are absent from the labels)" if absent else ""
