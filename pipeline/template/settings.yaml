@@ -4,7 +4,8 @@ selected:
   glpnet: [demo_glpnet]
   vitfuse: [demo_vitfuse]
 
-# An experiment is a data set, a model, a recipe (paper, quick or tuned) and overrides.
+# An experiment is a data set, a model, a recipe (quick or tuned; for the papers' models also
+# paper) and overrides.
 # `rgbx settings EXPERIMENT` prints every setting with its value.
 experiments:
   demo_lrfnet:  # The demos are small networks on generated scenes. They download nothing.
