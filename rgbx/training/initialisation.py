@@ -17,12 +17,6 @@ def starting_network(job: Job, manifest: Manifest) -> FusionNetwork:
     network = job.architecture.build(
         len(manifest.labels.classes), manifest.inputs.sensor.channels, not stored and job.pretrained
     )
-    kind = manifest.inputs.sensor.kind
-    if network.x_scaling == "log" and kind != "depth":
-        raise RgbxError(
-            f"With these network settings {job.architecture.model.title} takes depth, "
-            f"and this data has {kind}."
-        )
     if job.train.prior_bias:
         pixels = manifest.splits["train"].class_pixels
         prior = (torch.tensor(pixels) * loss_weights(job.loss, pixels)).log1p()

@@ -45,13 +45,6 @@ def test_another_network_is_refused_with_what_to_write(folders, scene_shards, ot
         starting_network(from_folder("lrfnet", folders / "mfnet", architecture=other), manifest)
 
 
-def test_a_network_for_depth_is_refused_other_readings(scene_shards):
-    manifest = Manifest.read(scene_shards["mfnet"] / "manifest.json")
-    for_depth = {"architecture": architecture("vitfuse", x_branch="geometry")}
-    with pytest.raises(RgbxError, match="ViTFuse takes depth, and this data has thermal"):
-        starting_network(job("vitfuse").model_copy(update=for_depth), manifest)
-
-
 def test_the_prior_bias_gives_each_class_its_weighted_share(scene_shards):
     manifest = Manifest.read(scene_shards["mfnet"] / "manifest.json")
     pixels = torch.tensor(manifest.splits["train"].class_pixels)
