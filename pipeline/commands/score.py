@@ -11,6 +11,7 @@ from rgbx.base.errors import RgbxError
 from rgbx.base.tables import as_markdown
 from rgbx.base.validation import validate
 from rgbx.data.settings import DataSettings
+from rgbx.evaluation.accumulator import interval_text
 from rgbx.evaluation.masks import pair_masks, score_masks
 
 
@@ -32,8 +33,8 @@ def run_score(options: argparse.Namespace) -> None:
     )
     print(as_markdown([["Class", "IoU", "Accuracy"], *classes]), end="\n\n")
     print(as_markdown([["", "Frames", "mIoU", "mAcc", "Pixel accuracy"], *headline]), end="\n\n")
-    if scores["frames"] > 1:
-        print("95% interval of mIoU: {miou_low:.1f} to {miou_high:.1f}".format(**scores))
+    if interval := interval_text(scores):
+        print(f"95% interval of mIoU: {interval}")
     for name, values in subsets.items():
         if values["absent_classes"]:
             print(

@@ -9,6 +9,7 @@ from pipeline.report import images
 from pipeline.report.gallery import Gallery
 from pipeline.report.published import best_published, data_differences, setting_differences
 from pipeline.report.results import ExperimentResults, common_splits
+from rgbx.evaluation.accumulator import interval_text
 from rgbx.models.attention import within_class_variance
 
 SIGNATURE = '<meta name="generator" content="rgbx">'
@@ -42,6 +43,7 @@ def write_report(compared: list[ExperimentResults], out: Path) -> None:
         curves=images.curves(histories),
         gallery=Gallery(compared, splits[0]) if splits else None,
         colour_scale=images.picture(images.heat(np.linspace(0, 1, 128)[None], (10, 128))),
+        interval_text=interval_text,
         within_class_variance=within_class_variance,
     )
     out.parent.mkdir(parents=True, exist_ok=True)

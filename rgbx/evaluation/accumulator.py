@@ -88,6 +88,11 @@ class MetricAccumulator:
         return rounded | {"frames": self.sizes[group], "absent_classes": scores.iou.count(None)}
 
 
+def interval_text(headline: dict[str, Any]) -> str:
+    """Empty for a single frame, whose draws are all the same."""
+    return "{miou_low:.1f} to {miou_high:.1f}".format(**headline) if headline["frames"] > 1 else ""
+
+
 def _spread(pixels: np.ndarray, total: np.ndarray, squares: np.ndarray) -> dict[str, Any]:
     mean = total / np.maximum(pixels, 1)
     variance = np.maximum(squares / np.maximum(pixels, 1) - mean**2, 0)

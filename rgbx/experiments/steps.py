@@ -10,7 +10,7 @@ from rgbx.base.schema import Document
 from rgbx.base.version import VERSION
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.data.shards import ShardReader
-from rgbx.evaluation.accumulator import MetricAccumulator
+from rgbx.evaluation.accumulator import MetricAccumulator, interval_text
 from rgbx.experiments.experiment import Experiment
 from rgbx.experiments.results import Results, read_json, write_json
 from rgbx.experiments.runner import Runner
@@ -199,7 +199,7 @@ def _evaluate(runner: Runner) -> None:
 def _sentence(scores: dict[str, Any], classes: int) -> str:
     kind = "generated scenes" if scores["generated_scenes"] else "frames"
     absent = scores["absent_classes"]
-    interval = " (95%: {miou_low:.1f} to {miou_high:.1f})" if scores["frames"] > 1 else ""
+    interval = f" (95%: {text})" if (text := interval_text(scores)) else ""
     return (
         "mIoU {miou:.1f}" + interval + ", mAcc {macc:.1f}, "
         "pixel accuracy {pixel_accuracy:.1f} on {frames} {kind}, {protocol}"

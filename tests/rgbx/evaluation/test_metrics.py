@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, jaccard_score, recall_score
 
+from rgbx.evaluation.accumulator import MetricAccumulator, interval_text
 from rgbx.evaluation.metrics import confusion, score
 from rgbx.frames.labels import IGNORE, MAX_CLASSES
 
@@ -26,3 +27,11 @@ def test_an_absent_class_is_left_out_and_also_counted_as_zero():
     scores = score(np.array([[3, 0, 1], [0, 4, 0], [0, 0, 0]]))
     assert scores.iou == [75, 100, None]
     assert (scores.miou, scores.miou_absent_as_zero) == pytest.approx((87.5, 175 / 3))
+
+
+def test_an_interval_takes_more_than_one_frame():
+    counted = MetricAccumulator()
+    counted.add_frame(0, "right", np.array([[4, 0], [0, 4]]), None)
+    assert interval_text(counted.headline()) == ""
+    counted.add_frame(1, "wrong", np.array([[0, 4], [4, 0]]), None)
+    assert interval_text(counted.headline()) == "0.0 to 100.0"
