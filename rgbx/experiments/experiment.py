@@ -91,13 +91,14 @@ def resolve(name: str, *given: object) -> Experiment:
             for key in sorted(layer[section].keys() & of_others - {*schemas[section].model_fields}):
                 problems.append(f"{where}.{section}.{key}: {model_name} has no such setting.")
                 del layer[section][key]
+    recipe_layers = _recipe_layers(recipes[recipe_name], overrides)
     extra = [step.name for step in model.extra_trainings]
     sections: dict[str, Any] = {}
     for section, schema in schemas.items():
         if section in extra and "train" not in sections:
             continue  # it would repeat the problems of train
         values: dict[str, Any] = {}
-        for layer in (*_recipe_layers(recipes[recipe_name], sections.get("data")), *overrides):
+        for layer in (*recipe_layers, *overrides):
             # What is set for train holds for every training.
             for source in ("train", section) if section in extra else (section,):
                 values = _overlay(values, layer.get(source, {}))
@@ -109,11 +110,12 @@ def resolve(name: str, *given: object) -> Experiment:
         if section in sections and (problem := _too_few_frames(sections[section], model)):
             problems.append(f"{where}.{section}.batch_size: {problem}")
             break
-    if "data" in sections and "network" in sections:
+    if "data" in sections:
         x_kind = sections["data"].stated_kind
         if not x_kind and "x_kinds" in recipes[recipe_name]:
             problems.append(f"{where}.data.x_kind: {model_name} needs it: thermal, depth or hha.")
-        if x_kind and (problem := sections["network"].problem_with(x_kind)):
+        network = sections.get("network")
+        if x_kind and network and (problem := network.problem_with(x_kind)):
             problems.append(f"{where}.network.{problem}")
     if "train" in sections and sections["train"].cached_views and not model.frozen_encoder:
         problems.append(f"{where}.train.cached_views: {model_name} has no frozen encoder to cache.")
@@ -124,15 +126,21 @@ def resolve(name: str, *given: object) -> Experiment:
     return Experiment(name=name, model=model_name, recipe=recipe_name, layers=layers, **sections)
 
 
-def _recipe_layers(recipe: dict[str, Any], data: DataSettings | None) -> list[dict[str, Any]]:
+def _recipe_layers(recipe: dict[str, Any], overrides: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The recipe, and then what differs for this kind of second image and for this data set."""
-    cases = {"x_kinds": data.stated_kind, "datasets": data.dataset} if data else {}
+    sections = (layer.get("data", {}) for layer in (recipe, *overrides))
+    written = {key: value for section in sections for key, value in section.items()}
+    try:
+        data = validate(DataSettings, written, "data")
+    except SettingsError:  # it is told with the other problems
+        return [recipe]
+    cases = {"x_kinds": data.stated_kind, "datasets": data.dataset}
     return [recipe, *(recipe.get(key, {}).get(case, {}) for key, case in cases.items())]
 
 
 def _schemas(model: Model) -> dict[str, type[Schema]]:
     return {
-        "data": DataSettings,  # first, since it decides which parts of the recipe hold
+        "data": DataSettings,
         "network": model.settings,
         "train": TrainSettings,
         **{step.name: TrainSettings for step in model.extra_trainings},

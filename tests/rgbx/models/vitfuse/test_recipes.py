@@ -2,6 +2,7 @@ import pytest
 
 from rgbx import RgbxError
 from rgbx.experiments.experiment import resolve
+from rgbx.models.vitfuse import MODEL
 
 
 def experiment(model="vitfuse", recipe="quick", **sections):
@@ -32,6 +33,17 @@ def test_the_kind_is_never_guessed():
 def test_geometry_is_refused_before_any_work_to_what_is_not_depth(kind):
     with pytest.raises(RgbxError, match=f"a.network.x_branch: geometry is for depth.* has {kind}"):
         experiment(data={"path": ".", "x_kind": kind}, network={"x_branch": "geometry"})
+
+
+def test_the_kind_is_asked_for_beside_other_problems():
+    with pytest.raises(RgbxError, match=r"(?s)a\.network\.blend.*a\.data\.x_kind"):
+        experiment(data={"path": "."}, network={"blend": 2})
+
+
+def test_a_recipe_can_set_data_for_one_kind(monkeypatch):
+    for_depth = MODEL.recipes["quick"]["x_kinds"]["depth"]
+    monkeypatch.setitem(for_depth, "data", {"val_fraction": 0.37})
+    assert experiment(data={"path": ".", "dataset": "nyuv2"}).data.val_fraction == 0.37
 
 
 def test_a_users_setting_holds_over_that_for_the_kind():
