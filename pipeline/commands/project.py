@@ -50,13 +50,14 @@ def _init(options: argparse.Namespace) -> None:
     overrides = parse_assignments(options.set)
     plan = ProjectPlan(options.data, options.dataset, options.model, options.recipe, overrides)
     if options.start:
-        names = init_fine_tuning(options.folder, plan, options.start)
+        selected = init_fine_tuning(options.folder, plan, options.start)
     else:
         weights = mapping(overrides.get("network"), "network").get("pretrained")
         if isinstance(weights, str) and Path(weights).exists():  # as typed, it is relative to here
             overrides["network"]["pretrained"] = str(Path(weights).absolute())
-        names = init_project(options.folder, plan)
-    print(f"Made {options.folder} with {' and '.join(names)}. Look over its params.yaml, then run:")
+        selected = init_project(options.folder, plan)
+    made = " and ".join(f"{one.name} (recipe {one.recipe})" for one in selected)
+    print(f"Made {options.folder} with {made}. Look over its params.yaml, then run:")
     print(f"  cd {quote(str(options.folder))} && dvc repro")
 
 

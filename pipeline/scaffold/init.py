@@ -19,7 +19,7 @@ from rgbx.base.errors import RgbxError
 from rgbx.base.validation import mapping
 from rgbx.data.readers.catalogue import data_folder
 from rgbx.experiments.defaults import data_section, experiment_name, model_for
-from rgbx.experiments.experiment import DEFAULT_RECIPE
+from rgbx.experiments.experiment import DEFAULT_RECIPE, Experiment
 from rgbx.experiments.network_check import check_networks
 from rgbx.experiments.overrides import merge
 from rgbx.models.catalogue import find_model
@@ -57,7 +57,7 @@ class ProjectPlan(NamedTuple):
     overrides: dict[str, Any]
 
 
-def init_project(folder: Path, plan: ProjectPlan) -> list[str]:
+def init_project(folder: Path, plan: ProjectPlan) -> list[Experiment]:
     """Return the selected experiments. Nothing is written unless all settings are valid."""
     if plan.dataset and not plan.data:
         raise RgbxError(f"--dataset {plan.dataset} needs --data, the folder that holds it.")
@@ -74,10 +74,10 @@ def init_project(folder: Path, plan: ProjectPlan) -> list[str]:
     for name, content in contents.items():
         (folder / name).write_bytes(content)
     _commit(folder)
-    return params.selected
+    return [params.experiments[name] for name in params.selected]
 
 
-def init_fine_tuning(folder: Path, plan: ProjectPlan, start: str) -> list[str]:
+def init_fine_tuning(folder: Path, plan: ProjectPlan, start: str) -> list[Experiment]:
     """The project gets a copy of `start`, which may be retrained or lie in another registry."""
     if (folder / START_FOLDER).exists():
         raise RgbxError(f"{folder} already holds {START_FOLDER}. Choose a new folder.")
@@ -92,11 +92,11 @@ def init_fine_tuning(folder: Path, plan: ProjectPlan, start: str) -> list[str]:
                 "Leave out --model and --set network.KEY."
             )
         overrides = plan.overrides | {"network": stored.all_settings | {"pretrained": START_FOLDER}}
-        names = init_project(folder, plan._replace(model=stored.name, overrides=overrides))
+        selected = init_project(folder, plan._replace(model=stored.name, overrides=overrides))
         (folder / START_FOLDER).mkdir(parents=True)
         for name in MODEL_FILES:
             shutil.copyfile(source / name, folder / START_FOLDER / name)
-    return names
+    return selected
 
 
 def _params_document(folder: Path, plan: ProjectPlan) -> Any:
