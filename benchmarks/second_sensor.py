@@ -76,13 +76,13 @@ def scored(models: list[Loaded], shards: Path, split: str, with_faults: bool) ->
 def scored_rows(runs: dict[str, list[Results]], split: str) -> dict[str, Matrices]:
     """Rows that share an encoder are scored together. Those that share `BOTH`'s get the faults."""
     groups = defaultdict(list)
-    loaded = {name: [load_model(run.model) for run in row] for name, row in runs.items()}
-    for name, [(config, network), *_] in loaded.items():
+    for name, [run, *_] in runs.items():
+        config, network = load_model(run.model)
         encoder = cast(FrozenEncoderNetwork, network).encoder
         groups[digest(encoder.settings, config.inputs.preprocessing())].append(name)
     found = {}
     for names in groups.values():
-        models = [model for name in names for model in loaded[name]]
+        models = [load_model(run.model) for name in names for run in runs[name]]
         totals = scored(models, runs[BOTH][0].shards, split, BOTH in names)
         for number, name in enumerate(names):
             found[name] = {key: np.split(own, len(names))[number] for key, own in totals.items()}
