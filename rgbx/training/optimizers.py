@@ -20,7 +20,7 @@ def build_optimizer(network: nn.Module, settings: TrainSettings) -> torch.optim.
     if settings.optimizer == "adamw":
         return torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)
     if settings.optimizer == "sgd":
-        return torch.optim.SGD(groups, rate, SGD_MOMENTUM, weight_decay=decay, fused=True)
+        return _sgd(groups, rate, decay)
     from pytorch_optimizer import Ranger  # takes a second to import
 
     return Ranger(
@@ -35,6 +35,14 @@ def build_optimizer(network: nn.Module, settings: TrainSettings) -> torch.optim.
         # As the original does. Without it this library's first five steps go uphill.
         degenerated_to_sgd=True,
     )
+
+
+def _sgd(groups: list[dict[str, Any]], rate: float, decay: float) -> torch.optim.SGD:
+    optimizer = torch.optim.SGD(groups, rate, SGD_MOMENTUM, weight_decay=decay, fused=True)
+    # Its own momentum stays uninitialised if the first step is skipped, as float16's often is.
+    for parameter in (parameter for group in groups for parameter in group["params"]):
+        optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+    return optimizer
 
 
 def _parameter_groups(network: nn.Module, settings: TrainSettings) -> list[dict[str, Any]]:

@@ -92,3 +92,20 @@ def test_ranger_is_centralised_radam_with_lookahead():
         if t % 6 == 0:
             fast = slow = (slow + fast) / 2
         np.testing.assert_allclose(array(layer.weight), fast, atol=1e-9, err_msg=f"step {t}")
+
+
+def test_sgd_starts_from_no_momentum_after_a_skipped_first_step():
+    layer = torch.nn.Linear(64, 1, bias=False)
+    start = layer.weight.detach().clone()
+    settings = TrainSettings(optimizer="sgd", learning_rate=0.5, weight_decay=0)
+    optimizer, scaler = build_optimizer(layer, settings), torch.amp.GradScaler("cpu")
+    torch.use_deterministic_algorithms(True)  # it fills uninitialised memory with NaN
+    try:
+        for gradient in (math.inf, 1, 1):
+            optimizer.zero_grad()
+            scaler.scale((gradient * layer.weight).sum()).backward()
+            scaler.step(optimizer)
+            scaler.update()
+    finally:
+        torch.use_deterministic_algorithms(False)
+    torch.testing.assert_close(layer.weight, start - 0.5 * (1 + 1.9))
