@@ -4,6 +4,7 @@ import signal
 
 
 def stop_as_on_ctrl_c() -> None:
-    for request in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(request) != signal.SIG_IGN:  # as under nohup
+    for name in ("SIGTERM", "SIGHUP"):
+        request = getattr(signal, name, None)  # Windows lacks the second
+        if request and signal.getsignal(request) != signal.SIG_IGN:  # as under nohup
             signal.signal(request, signal.default_int_handler)

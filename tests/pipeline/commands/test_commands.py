@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import subprocess
 
 import numpy as np
@@ -128,3 +130,15 @@ def test_misalignment_shows_on_the_contact_sheet(tmp_path):
     aligned, shifted = (np.asarray(Image.open(f"{name}.png")) for name in ("aligned", "shifted"))
     tiles = np.array_split((aligned != shifted).any((0, 2)), 5)
     assert [tile.mean() > 0.5 for tile in tiles] == [False, True, True, False, True]
+
+
+def test_check_predict_and_score_need_nothing_that_only_posix_has(folders, tmp_path, monkeypatch):
+    write_scenes(tmp_path / "raw", "mfnet", 4, seed=0)
+    for name in ("SIGHUP", "SIGKILL"):
+        monkeypatch.delattr(signal, name)
+    for name in ("fork", "getuid", "killpg", "pread", "sched_getaffinity", "symlink"):
+        monkeypatch.delattr(os, name, raising=False)
+    assert main(["check", "raw", "--dataset", "mfnet", "--sheet", "sheet.png"]) == 0
+    predict = ["predict", str(folders / "mfnet"), "raw/images", "--backend", "torch"]
+    assert main([*predict, "--out", "masks"]) == 0
+    assert main(["score", "masks", "raw/labels", "--dataset", "mfnet"]) == 0
