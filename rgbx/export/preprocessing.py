@@ -9,7 +9,8 @@ from rgbx.frames.sensor import (
     MILLIMETRES,
     NO_DATA_ABOVE,
     NO_DATA_BELOW,
-    NO_RETURN,
+    NO_RETURN_TOLERANCE,
+    NO_RETURNS,
     SUNRGBD_REACH_MM,
     Homography,
     Sensor,
@@ -52,8 +53,10 @@ def _readings(n: Nodes, sensor: Sensor) -> tuple[str, str]:
         low_bits = n.Mod(values, 8.0, fmod=1)
         rotated = n.Add(n.Floor(n.Div(values, 8.0)), n.Mul(low_bits, 2.0**13))
         values = n.Min(rotated, float(SUNRGBD_REACH_MM))
-    above = NO_RETURN if sensor.dtype == "uint16" and sensor.unit else NO_DATA_ABOVE
-    present = n.And(n.Greater(values, float(NO_DATA_BELOW)), n.Less(values, float(above)))
+    present = n.And(n.Greater(values, float(NO_DATA_BELOW)), n.Less(values, NO_DATA_ABOVE))
+    for no_return in NO_RETURNS if sensor.unit else ():
+        distance = n.Abs(n.Sub(values, float(no_return)))
+        present = n.And(present, n.GreaterOrEqual(distance, NO_RETURN_TOLERANCE))
     if sensor.zero_is_missing:
         nonzero = n.Greater(values if sensor.kind == "depth" else n.Abs(values), 0.0)
         present = n.And(present, nonzero)

@@ -15,7 +15,9 @@ MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 SUNRGBD_REACH_MM = 8000
 ASPECT_TOLERANCE = 0.01
 # What drivers write for "no reading", besides zero and NaN.
-NO_RETURN = 65535
+NO_RETURNS = (65535, 65.535)
+"""In depth of any type. The second is the first, divided into metres."""
+NO_RETURN_TOLERANCE = 1e-4
 NO_DATA_BELOW, NO_DATA_ABOVE = -999, 1e30
 
 
@@ -51,8 +53,8 @@ class Sensor(Schema):
         values = raw.astype(np.float32)
         if raw.dtype.kind == "f":
             values[(values <= NO_DATA_BELOW) | (values >= NO_DATA_ABOVE)] = np.nan
-        elif raw.dtype == np.uint16 and self.unit:
-            values[raw == NO_RETURN] = np.nan
+        for no_return in NO_RETURNS if self.unit else ():
+            values[np.abs(values - no_return) < NO_RETURN_TOLERANCE] = np.nan
         if self.unit in ("cm", "m"):
             values *= MILLIMETRES[self.unit]
         if self.zero_is_missing:

@@ -8,6 +8,8 @@ from rgbx.frames.sensor import MILLIMETRES, Sensor
 
 DEPTH_MARGIN = 2.5
 """How many times nearer or farther than any training frame a scene may be."""
+STATED_MARGIN = 10
+"""The same where the caller states the unit."""
 THERMAL_MARGIN = 10
 """How many deviations from the training frames' means a radiometric frame's mean may lie."""
 
@@ -21,7 +23,7 @@ def interpret(x: np.ndarray, inputs: InputSpec, unit: str | None) -> tuple[np.nd
             "and is for models trained on depth in such units."
         )
     if sensor.unit is not None:
-        unit = unit or _depth_unit(x, inputs)
+        x, unit = _depth(x, inputs, unit)
         return x, sensor.model_copy(update={"unit": unit})
     if sensor.dtype == "uint8":
         return _eight_bit(x, sensor), sensor
@@ -38,38 +40,54 @@ def interpret(x: np.ndarray, inputs: InputSpec, unit: str | None) -> tuple[np.nd
     return x, sensor
 
 
-def _depth_unit(x: np.ndarray, inputs: InputSpec) -> str:
+def _depth(x: np.ndarray, inputs: InputSpec, stated: str | None) -> tuple[np.ndarray, str]:
+    """The pixels and their unit."""
     sensor = inputs.sensor
     mean = _mean(sensor.model_copy(update={"unit": "mm"}).readings(x))
     if mean is None:  # a dead sensor is in every unit
-        return "mm"
+        return x, "mm"
     if x.dtype == np.uint8 and sensor.dtype != "uint8":
         raise _eight_bit_error(sensor)
-    # SUN RGB-D's files hold millimetres shifted left by three bits.
-    if sensor.unit == "sunrgbd" and x.dtype == np.uint16 and np.mean((x & 7) < 2) > 0.99:
-        return "sunrgbd"
+    if not stated and sensor.unit == "sunrgbd" and _is_shifted(x):
+        return x.astype(np.uint16, copy=False), "sunrgbd"
     least, greatest = inputs.x_frame_means
     misfit = {
         unit: max(1, least / (mean * mm), mean * mm / greatest) for unit, mm in MILLIMETRES.items()
     }
-    trained = [sensor.unit] if sensor.unit in misfit and x.dtype == sensor.dtype else []
-    for unit in (*trained, "mm", *(["m"] if x.dtype.kind == "f" else [])):
+    finding = f"averages {mean:g}, and the model's training frames {least:.0f} to {greatest:.0f} mm"
+    if stated:
+        if misfit[stated] > STATED_MARGIN:
+            raise RgbxError(f"{finding}, so it cannot be in {stated}. Correct x_unit (--x-unit).")
+        return x, stated
+    in_floats = x.dtype.kind == "f"
+    # Integers cannot hold what a model has learnt from floats in metres.
+    as_trained = sensor.unit in misfit and (in_floats or x.dtype == sensor.dtype)
+    for unit in (*([str(sensor.unit)] if as_trained else []), "mm", *(["m"] if in_floats else [])):
         if misfit[unit] <= min(DEPTH_MARGIN, *misfit.values()):  # no other unit fits better
-            return unit
+            return x, unit
     raise RgbxError(
-        f"averages {mean:g}, and the model's training frames {least:.0f} to {greatest:.0f} mm, "
-        f"so its unit is not certain. Pass x_unit (--x-unit): one of {', '.join(MILLIMETRES)}."
+        f"{finding}, so its unit is not certain. "
+        f"Pass x_unit (--x-unit): one of {', '.join(MILLIMETRES)}."
     )
+
+
+def _is_shifted(x: np.ndarray) -> bool:
+    """SUN RGB-D's files hold millimetres shifted left by three bits."""
+    return _whole_numbers(x, 2**16) and bool(np.mean(x % 8 < 2) > 0.99)
+
+
+def _whole_numbers(values: np.ndarray, below: int) -> bool:
+    return bool(((values >= 0) & (values < below) & (values.round() == values)).all())
 
 
 def _eight_bit(x: np.ndarray, sensor: Sensor) -> np.ndarray:
     if x.dtype == np.uint8:
         return x
     present = x[np.isfinite(x)]
-    if x.dtype == np.uint16 and not (present % 257).any():  # how 8 bits are widened to 16
-        return (x // 257).astype(np.uint8)
-    if not (present % 1).any() and present.min(initial=0) >= 0 and present.max(initial=0) <= 255:
+    if _whole_numbers(present, 256):
         return x
+    if _whole_numbers(present / 257, 256):  # how 8 bits are widened to 16
+        return x / np.float32(257)
     raise RgbxError(
         f"is {x.dtype} from {present.min():g} to {present.max():g}, and the model was trained on "
         f"8-bit {sensor.kind}. Convert it as the training frames were converted."
