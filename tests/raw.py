@@ -80,3 +80,10 @@ def problems(root, **given):
 def assert_frame(frame, rgb, x, label):
     for found, expected in zip(frame[1:], (rgb, x, label), strict=True):
         np.testing.assert_array_equal(found, expected, strict=True)
+
+
+def with_a_block_zeroed(content):
+    middle = len(content) // 2
+    damaged = content[:middle] + bytes(512) + content[middle + 512 :]
+    assert damaged != content
+    return damaged

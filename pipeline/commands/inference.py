@@ -90,9 +90,9 @@ def _export(options: argparse.Namespace) -> int:
     """Write a model as ONNX, in float32 and INT8, each checked on its data."""
     from pipeline.config.assignments import parse_assignments
     from rgbx.base.validation import mapping, validate
-    from rgbx.export.settings import FILES, RECORD_FILE, ExportSettings
+    from rgbx.export.placing import check_free, place
+    from rgbx.export.settings import ExportSettings
     from rgbx.models.folder import read_config
-    from rgbx.prediction.outputs import Outputs
 
     assigned = parse_assignments(options.set)
     if foreign := assigned.keys() - {"export"}:
@@ -100,10 +100,7 @@ def _export(options: argparse.Namespace) -> int:
     settings = validate(ExportSettings, mapping(assigned.get("export"), "export"), "export")
     if not settings.precisions:
         raise RgbxError("export.precisions is empty, so there is nothing to write.")
-    names = [*FILES.values(), RECORD_FILE]
-    Outputs(options.out, overwrite=options.overwrite).check_free(
-        [options.out / name for name in names], []
-    )
+    check_free(options.out, options.overwrite)
     with fetched_model(options.model) as (model, version):
         fingerprint = str(read_config(model).origin.get("data_fingerprint"))
         beside = model.parent / "shards", model / WORK_FOLDER / "shards"
@@ -118,10 +115,7 @@ def _export(options: argparse.Namespace) -> int:
         options.out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".export-", dir=options.out) as folder:
             record = export(model, shards, Path(folder), settings)
-            for name in names:
-                (options.out / name).unlink(missing_ok=True)
-                if Path(folder, name).exists():
-                    Path(folder, name).rename(options.out / name)
+            place(Path(folder), options.out, record)
         if version:
             from pipeline.registry.exports import attach_exports
 

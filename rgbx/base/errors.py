@@ -37,3 +37,8 @@ class DataError(RgbxError):
         count = len(self.problems)
         heading = f"The data has {count} problem{'s' if count > 1 else ''}:"
         super().__init__("\n  ".join([heading, *map(str, self.problems)]))
+
+
+def first_line(error: Exception) -> str:
+    """A library's reason, to be quoted in a message."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:300]

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from rgbx.base.errors import RgbxError
+from rgbx.base.errors import RgbxError, first_line
 from rgbx.base.validation import SettingsError
 from rgbx.experiments.experiment import Experiment
 from rgbx.frames.preprocessing import SMALLEST_SIDE
@@ -42,10 +42,9 @@ def _check(architecture_json: str) -> None:
     except RgbxError:
         raise
     except Exception as error:  # timm, the exporter and OpenVINO each raise their own
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
         raise RgbxError(
             f"{model.title} with {backbone or 'these settings'} fails when it is "
-            f"trained or exported: {reason}"
+            f"trained or exported: {first_line(error)}"
         ) from None
 
 

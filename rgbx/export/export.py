@@ -20,6 +20,7 @@ from rgbx.export.quantise import quantise
 from rgbx.export.settings import FILES, RECORD_FILE, ExportRecord, ExportSettings, Outcome
 from rgbx.frames.pairs import Frame
 from rgbx.inference.backends.eager import load_eager
+from rgbx.inference.exported import write_export
 from rgbx.inference.loading import load
 from rgbx.inference.onnx_network import network_as_onnx
 from rgbx.inference.segmenter import Segmenter
@@ -55,7 +56,7 @@ def export(
             pairs = (config.inputs.resample(f.rgb, f.x, config.scale) for f in chosen)
             network = quantise(in_float32, config.inputs.sensor, pairs)
         path = out / FILES[precision]
-        path.write_bytes(whole_graph(config, network, precision).SerializeToString())
+        write_export(path, whole_graph(config, network, precision))
         exports[precision] = load(path)
 
     split = "val" if "val" in manifest.splits else "train"

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rgbx.base.errors import RgbxError
+from rgbx.base.errors import RgbxError, first_line
 from rgbx.base.schema import Document
 from rgbx.frames.labels import LabelScheme
 from rgbx.frames.preprocessing import InputSpec
@@ -30,11 +30,10 @@ class ModelConfig(Document):
 
 
 def save_model(folder: Path, config: ModelConfig, network: "FusionNetwork") -> None:
-    from safetensors.torch import save
+    from rgbx.base.tensor_files import as_bytes
 
     folder.mkdir(parents=True, exist_ok=True)
-    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-    (folder / WEIGHTS_FILE).write_bytes(save(weights))
+    (folder / WEIGHTS_FILE).write_bytes(as_bytes(network.state_dict()))
     config.write(folder / CONFIG_FILE)
 
 
@@ -50,15 +49,14 @@ def read_config(folder: Path) -> ModelConfig:
 
 def load_model(folder: Path) -> tuple[ModelConfig, "FusionNetwork"]:
     """The network is on the CPU, in evaluation mode."""
-    from safetensors import SafetensorError
-    from safetensors.torch import load
+    from rgbx.base.tensor_files import from_bytes
 
     config = read_config(folder)
     classes, x_channels = len(config.labels.classes), config.inputs.sensor.channels
     network = config.architecture.build(classes, x_channels, pretrained=False)
     try:
-        network.load_state_dict(load((folder / WEIGHTS_FILE).read_bytes()))
-    except (OSError, SafetensorError, RuntimeError) as error:
-        reason = str(error).splitlines()[0]
+        network.load_state_dict(from_bytes((folder / WEIGHTS_FILE).read_bytes()))
+    except (OSError, RgbxError, RuntimeError) as error:
+        reason = first_line(error)
         raise RgbxError(f"{folder / WEIGHTS_FILE} is missing or damaged ({reason}).") from None
     return config, network.eval()

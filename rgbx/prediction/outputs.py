@@ -1,6 +1,7 @@
 """Where one frame's results go, and in which form."""
 
 import os
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from rgbx.base import seals
 from rgbx.base.atomic import replacing_file
 from rgbx.base.errors import RgbxError
+from rgbx.base.overwriting import check_replaceable
 
 OVERLAYS, CONFIDENCE = "overlays", "confidence"
 LONGEST_NAME = 240
@@ -38,8 +41,6 @@ class Outputs:
         return sorted(path for path in files if int(path.stem) >= length)
 
     def check_free(self, targets: list[Path], inputs: Iterable[str | Path]) -> None:
-        if self.folder.exists() and not self.folder.is_dir():
-            raise RgbxError(f"{self.folder} is a file. Give a folder for --out.")
         if len(set(targets)) < len(targets):
             raise RgbxError(f"The input has a subfolder called {CONFIDENCE}. Rename it.")
         taken = [target for target in targets if os.path.lexists(target)]
@@ -49,9 +50,7 @@ class Outputs:
                 raise RgbxError(
                     f"{target} is an input, and would be overwritten. Give another --out."
                 )
-        if taken and not self.overwrite:
-            others = f" and {len(taken) - 1} more exist" if len(taken) > 1 else " exists"
-            raise RgbxError(f"{taken[0]}{others}. Pass --overwrite, or give another --out.")
+        check_replaceable(self.folder, taken, self.overwrite, seals.is_sealed)
 
 
 def write_image(path: Path, pixels: np.ndarray) -> None:
@@ -62,7 +61,23 @@ def write_image(path: Path, pixels: np.ndarray) -> None:
         )
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing_file(path) as partial:
-        partial.write_bytes(encoded(pixels, path.suffix))
+        sealed = _sealed_png if path.suffix == ".png" else _sealed_jpeg
+        partial.write_bytes(sealed(encoded(pixels, path.suffix)))
+
+
+def _sealed_png(content: bytes) -> bytes:
+    """In a text chunk before the last chunk. OpenCV cannot write one."""
+    body, last_chunk, keyword = content[:-12], content[-12:], b"Comment\0"
+    body += (len(keyword) + seals.LENGTH).to_bytes(4)
+    chunk = b"tEXt" + keyword
+    chunk += seals.seal_for(body + chunk)
+    return body + chunk + zlib.crc32(chunk).to_bytes(4) + last_chunk
+
+
+def _sealed_jpeg(content: bytes) -> bytes:
+    """In a comment before the last marker."""
+    body = content[:-2] + b"\xff\xfe" + (2 + seals.LENGTH).to_bytes(2)
+    return body + seals.seal_for(body) + content[-2:]
 
 
 def encoded(pixels: np.ndarray, suffix: str = ".png") -> bytes:

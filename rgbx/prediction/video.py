@@ -9,6 +9,7 @@ import av
 import cv2
 import numpy as np
 
+from rgbx.base import seals
 from rgbx.base.atomic import replacing_file
 from rgbx.base.errors import RgbxError
 from rgbx.frames.decoding import check_size
@@ -84,7 +85,15 @@ def _upright(frame: av.VideoFrame, pixels: np.ndarray) -> np.ndarray:
 @contextmanager
 def writing_video(path: Path, rate: Fraction) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that appends an RGB frame to an H.264 file."""
-    with replacing_file(path) as partial, av.open(f"file:{partial}", "w", "mp4") as container:
+    with replacing_file(path) as partial:
+        with _encoding(partial, rate) as append:
+            yield append
+        seals.append_seal(partial, (8 + seals.LENGTH).to_bytes(4) + b"free")
+
+
+@contextmanager
+def _encoding(path: Path, rate: Fraction) -> Iterator[Callable[[np.ndarray], None]]:
+    with av.open(f"file:{path}", "w", "mp4") as container:
         stream = container.add_stream(
             "libx264", rate.limit_denominator(1001), {"preset": "veryfast"}
         )

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load, save
 from torch import Tensor
 
 from rgbx.base.atomic import write_whole
+from rgbx.base.errors import RgbxError
+from rgbx.base.tensor_files import as_bytes, from_bytes
 
 FORMAT = 1
 KEPT = 2
@@ -71,7 +71,7 @@ class CheckpointSaver:
                 state = unpack(self._store.read(name))
                 if state["format_version"] == FORMAT:
                     return state
-            except (SafetensorError, KeyError, ValueError):
+            except (RgbxError, KeyError, ValueError):
                 self._say(f"The checkpoint {name} is damaged, and is passed over.")
         return None
 
@@ -113,15 +113,15 @@ def pack(state: dict[str, Any]) -> bytes:
 
     def set_aside(tensor: Tensor) -> dict[str, str]:
         key = str(len(tensors))
-        tensors[key] = tensor.detach().cpu().contiguous()
+        tensors[key] = tensor
         return {_TENSOR: key}
 
     layout = bytearray(json.dumps(state, default=set_aside).encode())
-    return save(tensors | {_LAYOUT: torch.frombuffer(layout, dtype=torch.uint8)})
+    return as_bytes(tensors | {_LAYOUT: torch.frombuffer(layout, dtype=torch.uint8)})
 
 
 def unpack(content: bytes) -> dict[str, Any]:
-    tensors = load(content)
+    tensors = from_bytes(content)
     return json.loads(
         tensors[_LAYOUT].numpy().tobytes(),
         object_hook=lambda part: tensors[part[_TENSOR]] if _TENSOR in part else part,

@@ -23,6 +23,7 @@ from rgbx.export.settings import ExportSettings
 from rgbx.frames.sensor import Sensor
 from rgbx.inference.backends.eager import load_eager
 from rgbx.inference.onnx_network import INPUTS, OPSET
+from tests.raw import with_a_block_zeroed
 
 SENSORS = [
     ("thermal", "uint8", None, False),
@@ -86,6 +87,7 @@ def test_the_graphs_preprocessing_is_that_of_training(
     x[0], x[:, 1] = 0, -9999 if sensor.dtype == "float32" else greatest
     if sensor.dtype == "float32":
         x[-1, -1] = np.nan
+        x[-1, 0], x[1, -1] = 65535, 65.535
     x = x if sensor.channels == 3 else x[..., 0].copy()
     found, expected = preprocessed(inputs, scale, rgb, x), inputs.resample(rgb, x, scale)
     assert np.abs(found[0].astype(int) - expected[0]).max() <= 1
@@ -147,10 +149,20 @@ def test_stock_onnx_runtime_needs_no_rgbx_and_takes_any_size(exported, tmp_path)
 def test_a_damaged_or_foreign_export_is_refused(exported, tmp_path):
     whole, file = (exported[2] / "model.onnx").read_bytes(), tmp_path / "model.onnx"
     later = whole.replace(b'"format_version": 1', b'"format_version": 2')
-    for content, message in ((whole[:9000], "damaged"), (b"", "rgbx export"), (later, "Upgrade")):
+    weights = max((w.raw_data for w in onnx.load_from_string(whole).graph.initializer), key=len)
+    for content, message in (
+        (whole[:9000], "damaged"),
+        (whole.replace(weights, with_a_block_zeroed(weights)), "damaged or has been changed"),
+        (b"", "rgbx export"),
+        (later, "Upgrade"),
+    ):
         file.write_bytes(content)
         with pytest.raises(rgbx.RgbxError, match=message):
             rgbx.load(tmp_path)
+    unsealed = onnx.load_from_string(whole)
+    del unsealed.metadata_props[-1]
+    onnx.save(unsealed, file)
+    assert rgbx.load(tmp_path).config == rgbx.load(exported[2]).config
 
 
 def test_the_command_keeps_no_wrong_file_and_touches_no_other(
@@ -168,11 +180,21 @@ def test_the_command_keeps_no_wrong_file_and_touches_no_other(
     for name in ("notes.txt", "model.int8.onnx"):
         (out / name).write_text("mine")
     command = ["export", str(tmp_path / "model"), "--out", str(out)]
-    assert main(command) == 1
+    assert main([*command, "--overwrite"]) == 1
     assert (out / "model.int8.onnx").read_text() == "mine"
+    (out / "model.int8.onnx").unlink()
     assert main([*command, "--overwrite", "--shards", str(scene_shards["nyuv2"])]) == 1
     assert "other classes" in capsys.readouterr().err
     assert main([*command, "--overwrite"]) == 1
     assert "model.int8.onnx is not kept: it loses" in capsys.readouterr().out
     assert sorted(path.name for path in out.iterdir()) == ["export.json", "model.onnx", "notes.txt"]
     assert json.loads((out / "export.json").read_text())["outcomes"]["float32"]["refused"] is None
+
+    earlier = {path: path.read_bytes() for path in out.iterdir()}
+    earlier[out / "model.int8.onnx"] = earlier[out / "model.onnx"]
+    shutil.copyfile(out / "model.onnx", out / "model.int8.onnx")
+    assert main(command) == 1
+    assert "Pass --overwrite" in capsys.readouterr().err
+    assert main([*command, "--overwrite"]) == 1
+    assert "stays as it was" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in out.iterdir()} == earlier

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import ExifTags, Image
+from safetensors.torch import load_file, save_file
 
 import rgbx
 from rgbx.data.prepare import prepare
@@ -14,7 +15,7 @@ from rgbx.frames.sensor import Sensor
 from rgbx.frames.units import interpret
 from rgbx.inference.backends.eager import load_eager
 from rgbx.models.folder import load_model, save_model
-from tests.raw import save, settings_for
+from tests.raw import save, settings_for, with_a_block_zeroed
 from tests.tiny import job, train
 
 
@@ -76,6 +77,16 @@ def test_other_forms_of_depth_give_the_same_mask(depth, tmp_path):
     assert segmenter.predict(rgb, 0 * mm).shape == mm.shape
 
 
+def test_no_return_is_no_reading_in_any_type_and_unit(depth):
+    segmenter, rgb, mm = depth
+    mm = mm.copy()
+    mm[:30] = 65535
+    expected = segmenter.read(rgb, mm, None).readings
+    assert np.isnan(expected[:30]).all()
+    for x in (mm.astype(np.int32), mm.astype(float), mm / 1000, mm * np.float32(0.001)):
+        np.testing.assert_allclose(segmenter.read(rgb, x, None).readings, expected, rtol=1e-6)
+
+
 def test_other_forms_of_thermal_give_the_same_mask(thermal, tmp_path):
     segmenter, rgb, x = thermal
     save(tmp_path / "both.png", np.dstack([rgb, x]))
@@ -86,6 +97,7 @@ def test_other_forms_of_thermal_give_the_same_mask(thermal, tmp_path):
         [tmp_path / "both.png"],
         (tmp_path / "turned.png", x),
         (rgb, x * np.uint16(257)),
+        (rgb, x * 257.0),
         (rgb, x.astype(float)),
     ):
         np.testing.assert_array_equal(segmenter.predict(*arguments), segmenter.predict(rgb, x))
@@ -98,6 +110,10 @@ def test_what_is_uncertain_is_refused(thermal, depth):
         (on_depth, (rgb, mm // 10), "unit is not certain"),
         (on_depth, (rgb, mm / mm.max()), "unit is not certain"),
         (on_depth, (rgb, mm // 1000), "unit is not certain"),
+        (on_depth, (rgb, (mm >> 8).astype(np.uint8), "mm"), "is 8-bit"),
+        (on_depth, (rgb, mm >> 8, "mm"), "cannot be in mm"),
+        (on_depth, (rgb, mm / 1000, "mm"), "cannot be in mm"),
+        (on_depth, (rgb, mm, "m"), "cannot be in m"),
         (on_depth, (rgb, mm, "feet"), "one of mm, cm, m"),
         (on_thermal, (rgb, mm), "trained on 8-bit thermal"),
         (on_thermal, (rgb, x / 255), "trained on 8-bit thermal"),
@@ -132,7 +148,7 @@ def test_a_sunrgbd_model_takes_its_files_and_plain_millimetres(depth):
     segmenter, _, mm = depth
     sensor = segmenter.config.inputs.sensor.model_copy(update={"unit": "sunrgbd"})
     inputs = segmenter.config.inputs.model_copy(update={"sensor": sensor})
-    for given in (mm << 3, mm):
+    for given in (mm << 3, (mm << 3).astype(np.float32), mm):
         pixels, reader = interpret(given, inputs, None)
         np.testing.assert_array_equal(reader.readings(pixels), mm)
 
@@ -174,8 +190,20 @@ def test_a_damaged_or_newer_model_folder_is_named(folders, tmp_path):
         rgbx.load(tmp_path)
 
 
+def test_weights_are_checked_unless_their_release_wrote_no_checksum(folders, tmp_path):
+    folder = shutil.copytree(folders / "mfnet", tmp_path / "model")
+    weights = folder / "model.safetensors"
+    tensors = load_file(folders / "mfnet" / weights.name)
+    weights.write_bytes(with_a_block_zeroed(weights.read_bytes()))
+    with pytest.raises(rgbx.RgbxError, match="does not match its checksum"):
+        rgbx.load(folder)
+    save_file(tensors, weights)
+    torch.testing.assert_close(dict(load_model(folder)[1].state_dict()), tensors)
+
+
 def test_a_far_scene_in_centimetres_is_not_taken_for_a_near_one(depth):
     inputs = depth[0].config.inputs.model_copy(update={"x_frame_means": [1000, 6000]})
     with pytest.raises(rgbx.RgbxError, match="unit is not certain"):
         interpret(np.full((4, 4), 400, np.uint16), inputs, None)
+    assert interpret(np.full((4, 4), 400, np.uint16), inputs, "mm")[1].unit == "mm"
     assert interpret(np.full((4, 4), 900, np.uint16), inputs, None)[1].unit == "mm"

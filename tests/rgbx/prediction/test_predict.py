@@ -88,11 +88,9 @@ def test_four_channel_files_and_earlier_results(rig, tmp_path):
     for frame in frames:
         Image.fromarray(np.dstack([frame.rgb, frame.x])).save(f"images/{frame.name}.png")
     first = tmp_path / f"images/masks/{frames[0].name}.png"
-    first.parent.mkdir()
-    first.write_text("mine")
+    assert predict(f"images/{first.name} --out images/masks")[0] == 0
     status, output = predict("images --out images/masks")
     assert (status, "--overwrite" in output, listing(first.parent)) == (1, True, [first.name])
-    assert first.read_text() == "mine"
     assert predict("images --out images/masks --overwrite") == (
         0,
         "Wrote 4 masks to images/masks.\n",
@@ -100,6 +98,25 @@ def test_four_channel_files_and_earlier_results(rig, tmp_path):
     np.testing.assert_array_equal(read(first), expected[0][0])
     assert predict(f"images/{first.name} --out one --overlay --confidence")[0] == 0
     assert main(["score", "one", str(first), "--dataset", "mfnet"]) == 0
+
+
+def test_only_untouched_results_are_overwritten(rig, tmp_path):
+    predict, frames, _ = rig
+    for name, frame in zip(("a", "day/a"), frames, strict=False):
+        for folder, image in (("rgb", frame.rgb), ("depth", frame.x), ("labels", frame.label)):
+            save(tmp_path / f"{folder}/{name}.png", image)
+    for _ in range(2):
+        assert predict("rgb depth --out out --overlay --confidence --overwrite")[0] == 0
+    with Image.open("out/a.png") as mask:
+        mask.verify()
+    with Image.open("out/day/a.png") as mask:
+        mask.putpixel((0, 0), 99)
+        mask.save("out/day/a.png")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.png")}
+    for out in ("labels", "rgb/day", "out"):
+        status, output = predict(f"rgb depth --out {out} --overwrite")
+        assert (status, "never overwritten" in output) == (1, True)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.png")} == before
 
 
 def test_lossless_videos_give_the_masks_of_their_frames(rig, tmp_path):
@@ -120,7 +137,7 @@ def test_lossless_videos_give_the_masks_of_their_frames(rig, tmp_path):
     film("rgb.mkv", [frame.rgb for frame in frames[:2]])
     film("depth.mkv", [frame.x for frame in frames[:2]])
     (tmp_path / "out/rgb/mine.png").write_text("mine")
-    assert predict("rgb.mkv depth.mkv --out out --overwrite")[0] == 0
+    assert predict("rgb.mkv depth.mkv --out out --overlay --overwrite")[0] == 0
     assert listing(tmp_path / "out/rgb") == ["000000.png", "000001.png", "mine.png"]
 
 
