@@ -14,19 +14,21 @@ if TYPE_CHECKING:
     import torch
 
 
-def worker_device(wanted: str, threads: int) -> "torch.device":
+def worker_device(threads: int) -> "torch.device":
+    """The GPU that Ray has given to this worker, if any."""
     import torch
 
     from rgbx.base.hardware import choose_device
 
     torch.set_num_threads(threads)
     gpus = ray.get_gpu_ids()
-    if not gpus or choose_device(wanted).type == "cpu":
+    if not gpus:
         return torch.device("cpu")
     # Ray Train shows each worker the GPUs of its neighbours too, which NCCL needs.
     index = os.environ["CUDA_VISIBLE_DEVICES"].split(",").index(str(gpus[0]))
-    torch.cuda.set_device(index)
-    return torch.device("cuda", index)
+    device = choose_device(f"cuda:{index}")
+    torch.cuda.set_device(device)
+    return device
 
 
 def fetched(folder: StorageFolder) -> Path:

@@ -15,11 +15,10 @@ from rgbx.experiments.runner import Measure
 
 
 class RemoteModel(NamedTuple):
-    """A stored model, the shards to run it on, and the `train.device` setting."""
+    """A stored model, and the shards to run it on."""
 
     folder: StorageFolder
     shards: StorageFolder
-    device: str
 
 
 def measure_on_workers(
@@ -60,6 +59,6 @@ def _measure(
     from rgbx.data.shards import ShardReader
     from rgbx.inference.backends.eager import load_eager
 
-    segmenter = load_eager(fetched(model.folder), str(worker_device(model.device, resources.cpus)))
+    segmenter = load_eager(fetched(model.folder), str(worker_device(resources.cpus)))
     frames = ShardReader(fetched(model.shards), split)
     return measure(segmenter, frames, range(rank, len(frames), resources.workers))

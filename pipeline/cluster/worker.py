@@ -22,7 +22,7 @@ def train_on_worker(remote: RemoteJob, threads: int, local_folder: str | None) -
 
     first, reporter = ray.train.get_context().get_world_rank() == 0, _Reporter()
     job, inputs, checkpoints = remote.job, remote.inputs, remote.folder / "checkpoints"
-    device = worker_device(job.train.device, threads)
+    device = worker_device(threads)
     try:
         if inputs.weights:
             weights = fetched(inputs.weights) / inputs.weights_name

@@ -53,7 +53,7 @@ class StageRunner(Runner):
             shards = share_inputs(self.project, cluster, self.results, None).shards
             copy = shared(self.project, cluster, model, f"models/{uuid.uuid4().hex}")
             try:
-                remote, say = RemoteModel(copy, shards, device), partial(print, file=sys.stderr)
+                remote, say = RemoteModel(copy, shards), partial(print, file=sys.stderr)
                 return measure_on_workers(measure, remote, split, resources, cluster, say)
             finally:
                 if cluster.address:

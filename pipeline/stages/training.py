@@ -19,6 +19,7 @@ from pipeline.tracking.record import RunRecord, now_ms
 from rgbx.data.manifest import Manifest
 from rgbx.experiments.step import Step, fingerprint
 from rgbx.experiments.steps import DATA_SETTINGS_KEY, job_for
+from rgbx.models.folder import read_config
 from rgbx.training.job import History, Job, Progress
 from rgbx.training.progress_bar import training_bar
 
@@ -93,9 +94,12 @@ def _train(runner: "StageRunner", step: Step, job: Job, record: RunRecord) -> Ru
             update={"history": history, "ended_ms": record.ended_ms or now_ms()}
         )
         resumable.keep(entry.model_copy(update={"record": record}))
-        remote.fetch_model(runner.results.of_training(step.name).model)
+        model = runner.results.of_training(step.name).model
+        remote.fetch_model(model)
         resumable.forget(step.name)
-    return record
+    origin = read_config(model).origin
+    hardware = {name: str(origin[name]) for name in origin.keys() & {"device", "precision"}}
+    return record.model_copy(update={"tags": record.tags | hardware})
 
 
 def _on_ray(remote: RemoteJob, cluster: ClusterSettings, title: str, run: LiveRun) -> History:

@@ -77,7 +77,7 @@ class _TrialRunner(Runner):
 
     def measure(self, measure: Measure, model: Path, split: str, workers: int = 1) -> list[Any]:
         spec = self.spec
-        remote = RemoteModel(self._models[model], spec.inputs.shards, self.experiment.train.device)
+        remote = RemoteModel(self._models[model], spec.inputs.shards)
         resources = spec.resources._replace(workers=min(workers, spec.resources.workers))
         return measure_on_workers(measure, remote, split, resources, spec.cluster, _say)
 

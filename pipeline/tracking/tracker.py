@@ -10,7 +10,7 @@ from typing import Any
 
 import mlflow
 from filelock import FileLock
-from mlflow.entities import Metric, Param, Run
+from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -96,6 +96,7 @@ class Tracker:
     def restore(self, record: RunRecord) -> str:
         """The id of a finished training's run, made anew or completed if need be."""
         run_id = self.open(record)
+        self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in record.tags.items()])
         logged = self.logged_epochs(run_id)
         self.log_curves(run_id, [point for point in record.history if point["epoch"] not in logged])
         self.client.set_terminated(run_id, "FINISHED", record.ended_ms)

@@ -21,9 +21,13 @@ def usable_cores() -> int:
 
 def processor() -> str:
     """What a timing ran on."""
+    return f"{usable_cores()} cores of {processor_name()}"
+
+
+def processor_name() -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{usable_cores()} cores of {named[1] if named else platform.machine()}"
+    return named[1] if named else platform.machine()
 
 
 def ordered_map(

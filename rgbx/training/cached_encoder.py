@@ -1,6 +1,5 @@
 """A frozen encoder whose maps are kept in the feature cache."""
 
-import hashlib
 from importlib.metadata import version
 
 import numpy as np
@@ -8,11 +7,11 @@ import torch
 from torch import Tensor
 
 from rgbx.base.digests import digest
-from rgbx.base.hardware import choose_precision, mixed_precision
+from rgbx.base.hardware import mixed_precision
 from rgbx.base.source import code_digest
+from rgbx.base.tensor_files import tensors_digest
 from rgbx.models.frozen import FrozenEncoder
 from rgbx.training.feature_cache import FeatureCache, cache_folder
-from rgbx.training.settings import TrainSettings
 
 Maps = list[np.ndarray]
 """One frame's, each (h, w, C) float16."""
@@ -21,10 +20,11 @@ Maps = list[np.ndarray]
 class CachedEncoder:
     """`view` is a digest of all that decides the encoder's two inputs."""
 
-    def __init__(self, encoder: FrozenEncoder, settings: TrainSettings, device: torch.device):
-        self._encoder, self._device = encoder, device
-        self._dtype = choose_precision(settings.precision, device)
-        self._cache = FeatureCache(cache_folder(), settings.feature_cache_gb)
+    def __init__(
+        self, encoder: FrozenEncoder, device: torch.device, dtype: torch.dtype, cache_gb: float
+    ) -> None:
+        self._encoder, self._device, self._dtype = encoder, device, dtype
+        self._cache = FeatureCache(cache_folder(), cache_gb)
         self._key = digest(_encoder_digest(encoder), str(self._dtype), _arithmetic(device))
 
     def look_up(self, view: str) -> Maps | None:
@@ -42,11 +42,8 @@ class CachedEncoder:
 
 
 def _encoder_digest(encoder: FrozenEncoder) -> str:
-    weights = hashlib.sha256()
-    for tensor in encoder.state_dict().values():
-        weights.update(tensor.cpu().contiguous().numpy().data)
     classes = (f"{kind.__module__}:{kind.__name__}" for kind in (type(encoder), CachedEncoder))
-    return digest(encoder.settings, weights.hexdigest(), code_digest(*classes))
+    return digest(encoder.settings, tensors_digest(encoder.state_dict()), code_digest(*classes))
 
 
 def _arithmetic(device: torch.device) -> list[object]:

@@ -80,6 +80,7 @@ class Training:
             -(-self.epochs * (i + 1) // self.settings.validations)
             for i in range(self.settings.validations)
         }
+        report(Progress(0, self.steps, {}, self.step.sentence()))
         if store:
             self._resume(store, report)
         report(Progress(self._steps_taken, self.steps, {}))
@@ -106,6 +107,7 @@ class Training:
             "generated_scenes": self.manifest.generated,
             "data_fingerprint": self.manifest.fingerprint,
             "epoch": self._kept["epoch"],
+            **self.step.hardware,
         }
         config = ModelConfig(
             architecture=self.job.architecture,
@@ -157,8 +159,9 @@ class Training:
     def _sources(self, readers: list[ShardReader], setup: FrameSetup) -> list[FrameSource]:
         if not self.settings.cached_views:
             return [FreshFrames(reader, setup) for reader in readers]
+        frozen = cast(FrozenEncoderNetwork, self.network).encoder
         encoder = CachedEncoder(
-            cast(FrozenEncoderNetwork, self.network).encoder, self.settings, self.device
+            frozen, self.device, self.step.dtype, self.settings.feature_cache_gb
         )
         return [CachedViews(reader, setup, encoder) for reader in readers]
 

@@ -8,7 +8,7 @@ from timm.layers import convert_sync_batchnorm
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from rgbx.base.hardware import choose_precision, mixed_precision
+from rgbx.base.hardware import choose_precision, compiler_problem, device_name, mixed_precision
 from rgbx.models.frozen import FrozenEncoderNetwork
 from rgbx.models.network import FusionNetwork, Heads
 from rgbx.training.losses import Criterion
@@ -55,6 +55,8 @@ class OptimizerStep:
         _, self._workers = rank_and_world_size()
         self._batch_size = settings.batch_size
         self.dtype = choose_precision(settings.precision, device)
+        precision = str(self.dtype).removeprefix("torch.")
+        self.hardware = {"device": device_name(device), "precision": precision}
         on_gpu, shared = device.type == "cuda", self._workers > 1
         plain = _Objective(network, criterion, self.dtype, bool(settings.cached_views))
         self.heads = plain.heads
@@ -68,21 +70,29 @@ class OptimizerStep:
             # The search keeps DDP from regrouping gradients after its first step, which would make
             # a resumed run add them up in another order.
             objective = DistributedDataParallel(objective, find_unused_parameters=not on_gpu)
+        self._uncompiled = compiler_problem(device) if on_gpu and settings.compile else None
         if not on_gpu:
             reuse_freed_memory()
         else:
             torch.backends.cudnn.benchmark = True
-            if settings.compile:
+            if settings.compile and not self._uncompiled:
                 # CUDA graphs remove the launch time that dominates at small batches.
                 objective.compile(mode="default" if shared else "reduce-overhead", dynamic=False)
         self._objective = objective
+
+    def sentence(self) -> str:
+        text = "Training on {device}, in {precision}.".format(**self.hardware)
+        if self._uncompiled:
+            text += f" The step is not compiled, and so slower: {self._uncompiled}"
+        return text
 
     def state(self) -> dict[str, Any]:
         return {"optimizer": self._optimizer.state_dict(), "scaler": self._scaler.state_dict()}
 
     def restore(self, state: dict[str, Any]) -> None:
         restore_optimizer(self._optimizer, state["optimizer"])
-        self._scaler.load_state_dict(state["scaler"])
+        if state["scaler"]:  # empty unless the checkpoint is from float16
+            self._scaler.load_state_dict(state["scaler"])
 
     def __call__(self, *batch: Tensor, rate: float) -> Tensor:
         """Return this worker's part of the global batch's mean loss, without waiting for it.

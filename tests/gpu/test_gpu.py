@@ -1,4 +1,7 @@
 import copy
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -100,3 +103,26 @@ def test_a_resumed_training_goes_on_as_an_undisturbed_one(scene_shards, precisio
     *_, curves = train(settings, scene_shards["mfnet"], GPU, earlier)
     assert 0 < len(steps) <= 16 - done < 16  # float16 skips a step that overflows
     assert curves[-1]["loss"] == pytest.approx(expected[-1]["loss"], rel=0.05)
+
+
+def test_float16_with_sgd_stays_finite_and_resumes_a_cpus_checkpoint(scene_shards):
+    common = {"optimizer": "sgd", "learning_rate": 0.01, "epochs": 4, "checkpoint_seconds": 0}
+    shards, store = scene_shards["mfnet"], MemoryStore()
+    *_, expected = train(job("glpnet", **common), shards, CPU, store)
+    in_half = job("glpnet", precision="float16", compile=False, **common)
+    for earlier in (None, store.as_after(2)):
+        config, _, curves = train(in_half, shards, GPU, earlier)
+        assert curves[-1]["loss"] == pytest.approx(expected[-1]["loss"], rel=0.3)
+    recorded = config.origin["device"], config.origin["precision"]
+    assert recorded == (torch.cuda.get_device_name(), "float16")
+
+
+def test_without_a_compiler_the_training_goes_on_and_says_so(scene_shards, tmp_path):
+    script = (
+        "import sys, pathlib, torch; from tests.tiny import Training, job;"
+        "Training(job('glpnet'), pathlib.Path(sys.argv[1]), torch.device('cuda')).run(print)"
+    )
+    caches = dict.fromkeys(("TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"), str(tmp_path))
+    environment = os.environ | caches | {"CC": str(tmp_path / "absent")}
+    command = [sys.executable, "-c", script, scene_shards["mfnet"]]
+    assert "is not compiled" in subprocess.check_output(command, env=environment, text=True)

@@ -36,3 +36,9 @@ def test_the_bench_on_a_gpu(folders):
     rows = compare(workload, workload.scene((96, 128)), torch.device("cuda"), seconds=0)
     assert len(rows) == 4
     assert min(row.pixels_equal for row in rows) > 99
+
+
+def test_a_program_may_have_set_fp32_precision(folders, scene_shards, with_fp32_precision):
+    frame = ShardReader(scene_shards["mfnet"], "test")[0]
+    masks = [rgbx.load(folders / "mfnet", d).predict(frame.rgb, frame.x) for d in ("cuda", "cpu")]
+    assert np.mean(masks[0] == masks[1]) > 0.995

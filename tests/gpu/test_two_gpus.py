@@ -3,6 +3,8 @@ import torch
 import torch.distributed as distributed
 from safetensors.torch import load_file, save_file
 
+import rgbx
+from rgbx.data.shards import ShardReader
 from tests.processes import in_processes
 from tests.tiny import job, train
 
@@ -26,3 +28,12 @@ def test_synchronised_bn_makes_two_gpus_train_as_one(scene_shards, tmp_path):
     torch.testing.assert_close(
         load_file(tmp_path / "2-0"), load_file(tmp_path / "1-0"), atol=1e-3, rtol=1e-2
     )
+
+
+def test_each_gpu_of_one_process_replays_its_own_graph(folders, scene_shards):
+    devices = ("cpu", "cuda:0", "cuda:1")
+    plain, *on_gpus = (rgbx.load(folders / "mfnet", device) for device in devices)
+    for frame in ShardReader(scene_shards["mfnet"], "test"):
+        expected = plain.predict(frame.rgb, frame.x)
+        for segmenter in on_gpus:
+            assert (segmenter.predict(frame.rgb, frame.x) == expected).mean() > 0.995

@@ -1,7 +1,8 @@
 """The fastest backend on a GPU: half precision, compiled, and replayed as one CUDA graph."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -64,6 +65,16 @@ class CudaGraphSegmenter(EagerSegmenter):
         return self._replays.get(key)
 
 
+@contextmanager
+def fastest_convolutions() -> Iterator[None]:
+    """`cudnn.flags` would raise in a program that has set `fp32_precision`."""
+    before, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, True
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.benchmark = before
+
+
 class Replay:
     """A function of tensors of fixed sizes, recorded once and then launched as a whole."""
 
@@ -72,14 +83,14 @@ class Replay:
     ) -> None:
         self._inputs = [to_tensor(array, device) for array in example]
         self._staged = [tensor.cpu().pin_memory() for tensor in self._inputs]
-        side = torch.cuda.Stream()
+        side = torch.cuda.Stream(device)  # PyTorch's own for captures lies on the first GPU used
         side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        with torch.cuda.stream(side), fastest_convolutions():
             for _ in range(WARM_UP_CALLS):
                 function(*self._inputs)
             self.graph = torch.cuda.CUDAGraph()
             # Thread-local, so that a program's other threads may use the GPU meanwhile.
-            with torch.cuda.graph(self.graph, capture_error_mode="thread_local"):
+            with torch.cuda.graph(self.graph, stream=side, capture_error_mode="thread_local"):
                 self._output = function(*self._inputs)
         torch.cuda.current_stream().wait_stream(side)
         self._result = self._output.cpu().pin_memory()

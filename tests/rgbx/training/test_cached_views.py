@@ -69,7 +69,7 @@ def test_each_view_lies_on_its_label_and_a_frame_has_so_many(tmp_path, cache, mo
     settings = TrainSettings(cached_views=20, passes_per_epoch=60, **framing)
     inputs = reader.manifest.inputs.model_copy(update={"rgb_mean": [0] * 3, "rgb_std": [100] * 3})
     setup = FrameSetup(1, (48, 72), inputs, settings, CPU)
-    views = CachedViews(reader, setup, CachedEncoder(Unchanged(), settings, CPU))
+    views = CachedViews(reader, setup, CachedEncoder(Unchanged(), CPU, torch.float32, 1))
     plan, seen = EpochSampler(settings, reader)(1), set()
     for number, loaded in enumerate(views.load(plan)):
         rgb, label = views.prepare(loaded, plan.select(number, slice(None)))

@@ -7,6 +7,7 @@ import torch.distributed as distributed
 from rgbx.training.checkpoints import CheckpointSaver
 from rgbx.training.loop import Training
 from tests.processes import in_processes
+from tests.raw import with_a_block_zeroed
 from tests.tiny import CPU, VARIED, MemoryStore, job, record_steps, same_weights, train
 
 TIMINGS = ("frames_per_second", "data_wait_percent")
@@ -57,11 +58,26 @@ def test_the_best_weights_so_far_survive_a_restart(scene_shards, monkeypatch):
     assert same_weights(resumed, network)
 
 
-def test_a_damaged_checkpoint_gives_way_to_the_one_before(scene_shards):
+def test_a_checkpoint_resumes_in_float16_and_the_training_says_how_it_runs(scene_shards):
+    store, reports = MemoryStore(), []
+    train(job("glpnet", short_side=48), scene_shards["mfnet"], CPU, store)
+    training = Training(
+        job("glpnet", short_side=48, precision="float16"), scene_shards["mfnet"], CPU
+    )
+    config, _ = training.run(reports.append, store.as_after(3))
+    assert config.origin["precision"] == "float16"
+    assert [report.message for report in reports if report.message] == [
+        f"Training on {config.origin['device']}, in float16.",
+        "Resuming at step 3 of 4.",
+    ]
+
+
+@pytest.mark.parametrize("damage", [lambda content: content[:-9], with_a_block_zeroed])
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(scene_shards, damage):
     settings, store, reports = job("glpnet", short_side=48), MemoryStore(), []
     _, network, _ = train(settings, scene_shards["mfnet"], CPU, store)
     store = store.as_after(3)
-    store.files["step-000000003.safetensors"] = store.files["step-000000003.safetensors"][:-9]
+    store.files["step-000000003.safetensors"] = damage(store.files["step-000000003.safetensors"])
     _, resumed = Training(settings, scene_shards["mfnet"], CPU).run(reports.append, store)
     assert "Resuming at step 2 of 4." in [report.message for report in reports]
     assert same_weights(resumed, network)
