@@ -19,6 +19,9 @@ from rgbx.data.readers.raw import RawFrame
 from rgbx.data.settings import DataSettings
 from rgbx.frames.preprocessing import InputSpec
 
+NEAREST_MM, FARTHEST_MM = 20, 500_000
+"""No depth camera's mean reading lies outside."""
+
 
 class DatasetCheck:
     def __init__(self, path: Path, settings: DataSettings, for_training: bool = True) -> None:
@@ -143,6 +146,11 @@ class DatasetCheck:
         if self._for_training and not self._x_moments.any():
             message = f"has no {self.sensor.kind} reading in train. Check the second images."
             self.problems.append(Problem(str(self.path), message))
+        elif self._for_training and (unit := self.sensor.unit):
+            [mean], _ = _mean_and_std(self._x_moments)
+            if not NEAREST_MM <= mean <= FARTHEST_MM:
+                message = f"averages {mean / 1000:g} m if read in {unit}. Correct data.x_unit."
+                self.problems.append(Problem(str(self.path), message))
 
 
 def _deviation(moments: np.ndarray) -> np.ndarray:

@@ -13,14 +13,12 @@ from rgbx.base.sampling import spread
 from rgbx.data.readers.raw import RawData, RawFrame
 from rgbx.data.settings import DataSettings
 from rgbx.frames.pairs import fourth_channel, open_source, upright
-from rgbx.frames.sensor import MILLIMETRES, DepthUnit, Kind, Sensor, x_pixels
+from rgbx.frames.sensor import DepthUnit, Kind, Sensor, x_pixels
 
 SAMPLED_FRAMES = 7
 LEAST_OVERLAP = 0.01
 METRES_BELOW, MILLIMETRES_ABOVE = 80, 600
 """Median depths between these could be centimetres."""
-NEAREST_MM, FARTHEST_MM = 20, 500_000
-"""No depth camera's median lies outside."""
 
 
 def detect_sensor(data: RawData, settings: DataSettings) -> Sensor:
@@ -45,8 +43,6 @@ def detect_sensor(data: RawData, settings: DataSettings) -> Sensor:
         raise RgbxError(f"SUN RGB-D's depth files are 16-bit, and these are {dtype}.")
     if kind == "depth" and unit is None and dtype != "uint8":
         unit = "mm" if dtype == "uint16" else _float_unit(images)
-    elif unit in MILLIMETRES:
-        _check_unit(images, unit)
     zero_is_missing = settings.zero_is_missing
     if zero_is_missing is None:
         # A 16-bit thermal sensor never reads zero, but an 8-bit picture's coldest pixel does.
@@ -95,14 +91,6 @@ def _float_unit(images: Sequence[np.ndarray]) -> DepthUnit:
     if METRES_BELOW <= median <= MILLIMETRES_ABOVE:
         raise RgbxError(f"The depth is typically {median:.0f}. Set data.x_unit to mm, cm or m.")
     return "m" if median < METRES_BELOW else "mm"
-
-
-def _check_unit(images: Sequence[np.ndarray], unit: str) -> None:
-    median = _median_depth(images)
-    if median and not NEAREST_MM <= median * MILLIMETRES[unit] <= FARTHEST_MM:
-        raise RgbxError(
-            f"The depth is typically {median:g}, which cannot be in {unit}. Correct data.x_unit."
-        )
 
 
 def _median_depth(images: Sequence[np.ndarray]) -> float:

@@ -93,7 +93,7 @@ def test_what_is_ambiguous_is_asked_for(tmp_path):
 @pytest.mark.parametrize(("dtype", "unit"), [(np.float32, "mm"), (np.uint16, "m")])
 def test_an_impossible_unit_is_refused(tmp_path, dtype, unit):
     root = write_own(tmp_path / "set", x_folder="depth", x_dtype=dtype)
-    with pytest.raises(RgbxError, match=f"cannot be in {unit}. Correct data.x_unit"):
+    with pytest.raises(RgbxError, match=f"if read in {unit}. Correct data.x_unit"):
         prepared(root, x_unit=unit)
 
 
