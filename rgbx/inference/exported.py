@@ -16,7 +16,7 @@ MODEL_KEY, PRECISION_KEY, SEAL_KEY = "rgbx.model", "rgbx.precision", "rgbx.seal"
 
 def write_export(path: Path, model: onnx.ModelProto) -> None:
     """Protobuf merges messages that follow each other, so the seal is one more metadata entry."""
-    entry = onnx.StringStringEntryProto(key=SEAL_KEY, value=bytes(seals.LENGTH))
+    entry = onnx.StringStringEntryProto(key=SEAL_KEY, value=" " * seals.LENGTH)
     path.write_bytes(model.SerializeToString())
     header = onnx.ModelProto(metadata_props=[entry]).SerializeToString()[: -seals.LENGTH]
     seals.append_seal(path, header)

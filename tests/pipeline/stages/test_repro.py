@@ -76,6 +76,7 @@ def test_mlflow_has_settings_curves_scores_and_origin(demo):
         assert run["val/miou"] == read(results / "metrics.json")["val"]["miou"]
         assert run[f"test/iou/{first_object}"] == read(results / "classes.json")["test"]["iou"][1]
         assert run["generated_scenes"] == "true"
+        assert "Training on {device}, in {precision}.".format(**run) in demo.output
         [logged] = (
             demo.folder / "mlartifacts" / client(demo.folder).get_model_version(name, "1").run_id
         ).rglob("report.html")
