@@ -31,6 +31,13 @@ def add_commands(command: AddCommand) -> None:
         "--x-unit", choices=("mm", "cm", "m"), help="of depth; default: recognised"
     )
     predict.add_argument(
+        "--field-of-view",
+        type=float,
+        default=1,
+        metavar="SHARE",
+        help="along a side, over the training camera's: 0.5 for a crop of half the width; 1",
+    )
+    predict.add_argument(
         "--backend",
         "--runtime",
         metavar="NAME",
@@ -74,7 +81,7 @@ def _predict(options: argparse.Namespace) -> int:
             from rgbx.base.hardware import choose_device
 
             backend = "torch" if choose_device(options.device).type == "cuda" else backend
-        segmenter = load(model, options.device, backend)
+        segmenter = load(model, options.device, backend, field_of_view=options.field_of_view)
     if options.x_unit and not segmenter.config.inputs.sensor.unit:
         raise RgbxError("--x-unit is for models that were trained on depth with a unit.")
     written = work.run(

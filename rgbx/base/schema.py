@@ -34,6 +34,7 @@ class Document(Schema):
     """A JSON file that users keep, so it carries the version of its format."""
 
     FORMAT: ClassVar[int] = 1
+    """Earlier versions are read too, so a new key needs a default."""
 
     def as_json(self) -> str:
         return json.dumps({"format_version": self.FORMAT, **self.model_dump(mode="json")}, indent=1)
@@ -55,9 +56,9 @@ class Document(Schema):
             version = content.pop("format_version")
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise RgbxError(f"{source} is damaged or was not written by rgbx ({error}).") from None
-        if version != cls.FORMAT:
+        if version not in range(1, cls.FORMAT + 1):
             raise RgbxError(
-                f"{source} has format version {version}, and this rgbx reads version {cls.FORMAT}. "
+                f"{source} has format version {version}, and this rgbx reads up to {cls.FORMAT}. "
                 "Upgrade rgbx."
             )
         try:

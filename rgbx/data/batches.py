@@ -45,6 +45,7 @@ class WorkingFrames:
         self, reader: ShardReader, scale: float, device: torch.device, cache_gb: float
     ) -> None:
         self._reader, self._scale, self._device = reader, scale, device
+        self._inputs = reader.manifest.model_inputs
         self._cache: dict[int, Sample] = {}
         self._room = cache_gb * 2**30
         if device.type == "cuda":
@@ -84,7 +85,7 @@ class WorkingFrames:
         if position in self._cache:
             return position, "", ()
         frame = self._reader[position]
-        rgb, x = self._reader.manifest.inputs.resample(frame.rgb, frame.x, self._scale)
+        rgb, x = self._inputs.resample(frame.rgb, frame.x, self._scale)
         return position, frame.name, (rgb, x, resize_label(frame.label, rgb.shape[:2]))
 
     def _place(self, position: int, name: str, arrays: Sequence[np.ndarray]) -> Sample:

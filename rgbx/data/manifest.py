@@ -33,3 +33,7 @@ class Manifest(Document):
     splits: dict[str, Split]
     fingerprint: str
     """SHA-256 of every frame's split, name and decoded pixels, and of how they are read."""
+
+    @property
+    def model_inputs(self) -> InputSpec:
+        return self.inputs.model_copy(update={"usual_size": self.frame_size})

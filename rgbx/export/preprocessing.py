@@ -1,5 +1,7 @@
 """`Sensor.readings` and `InputSpec.resample` as ONNX nodes, for programs that run without rgbx."""
 
+import math
+
 import numpy as np
 from onnx import TensorProto
 
@@ -26,7 +28,12 @@ def write_preprocessing(n: Nodes, inputs: InputSpec, scale: float) -> None:
     prepared = n.Identity([float(side) for side in inputs.size]) if inputs.size else frame_size
     # In double precision, since a half decides the size.
     exact_scale = n.Constant(value=_double(scale))
-    scaled = n.Round(n.Mul(n.Cast(prepared, to=TensorProto.DOUBLE), exact_scale))
+    sides = n.Cast(prepared, to=TensorProto.DOUBLE)
+    if inputs.usual_size:
+        usual_area = n.Constant(value=_double(math.prod(inputs.usual_size)))
+        area = n.Mul(n.Gather(sides, 0), n.Gather(sides, 1))
+        exact_scale = n.Mul(exact_scale, n.Sqrt(n.Div(usual_area, area)))
+    scaled = n.Round(n.Mul(sides, exact_scale))
     size = n.Max(n.Cast(scaled, to=FLOAT), float(SMALLEST_SIDE))
 
     rgb = _resize(n, n.Cast("rgb", to=FLOAT), size)

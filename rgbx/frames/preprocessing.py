@@ -1,5 +1,6 @@
 """A decoded pair to the network's working size. Training and predicting share this code."""
 
+import math
 from typing import Any, Literal
 
 import cv2
@@ -23,6 +24,8 @@ class InputSpec(Schema):
     sensor: Sensor
     size: list[int] | None
     """The size to which the data set brings every frame, if it has one."""
+    usual_size: list[int] | None = Field(None, exclude_if=lambda size: size is None)
+    """A model's commonest training frame. Frames of any other size are brought to its area."""
     rgb_mean: list[float]
     rgb_std: list[float]
     x_mean: list[float]
@@ -39,6 +42,8 @@ class InputSpec(Schema):
 
     def working_size(self, frame_size: Size, scale: float) -> Size:
         height, width = self.size or frame_size
+        if self.usual_size:
+            scale *= math.sqrt(math.prod(self.usual_size) / (height * width))
         return max(round(height * scale), SMALLEST_SIDE), max(round(width * scale), SMALLEST_SIDE)
 
     def resample(

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 BACKENDS = ("auto", "torch")
+FIELDS_OF_VIEW = (0.05, 4)
 
 
 def load(
@@ -25,14 +26,26 @@ def load(
     backend: str = "auto",
     *,
     runtime: str | None = None,
+    field_of_view: float = 1,
 ) -> Segmenter:
     """Open a model folder, or an export.
 
     `device` is `auto` (the GPU if there is one), `cpu` or `cuda`. The `backend` is `auto`, the
     fastest for the device, or `torch`, the network as it was trained, which starts sooner.
-    `runtime` is another name for it.
+    `runtime` is another name for it. `field_of_view` is how much the frames show, along a side,
+    of what the training camera showed: 0.5 for a crop of half the width and half the height.
     """
     backend = backend_name(runtime or backend)
+    least, greatest = FIELDS_OF_VIEW
+    if not isinstance(field_of_view, int | float) or not least <= field_of_view <= greatest:
+        raise RgbxError(
+            f"The field of view is {field_of_view!r}. Give it as a multiple of the training "
+            f"camera's, from {least} to {greatest}."
+        )
+
+    def for_this_camera(config: ModelConfig) -> ModelConfig:
+        return config.model_copy(update={"scale": config.scale * field_of_view})
+
     if str(model).startswith(REGISTERED):
         raise RgbxError(f"{model} is in a registry. Open it with mlflow.pyfunc.load_model.")
     path = Path(model)
@@ -45,10 +58,12 @@ def load(
         from rgbx.inference.backends.openvino_cpu import OpenVinoSegmenter
         from rgbx.inference.exported import read_export
 
-        return OpenVinoSegmenter(*read_export(export))
+        config, graph, precision = read_export(export)
+        return OpenVinoSegmenter(for_this_camera(config), graph, precision)
     from rgbx.base.hardware import choose_device
 
-    return segmenter_for(*load_model(path), choose_device(device), backend)
+    config, network = load_model(path)
+    return segmenter_for(for_this_camera(config), network, choose_device(device), backend)
 
 
 def backend_name(typed: str) -> str:

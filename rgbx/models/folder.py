@@ -1,7 +1,7 @@
 """The model folder: safetensors weights and one JSON file, enough to predict with."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from rgbx.base.errors import RgbxError, first_line
 from rgbx.base.schema import Document
@@ -20,11 +20,13 @@ MODEL_FILES = (CONFIG_FILE, WEIGHTS_FILE)
 
 
 class ModelConfig(Document):
+    FORMAT: ClassVar[int] = 2
+
     architecture: Architecture
     labels: LabelScheme
     inputs: InputSpec
     scale: float
-    """The working size over the prepared size."""
+    """The working size over the prepared size, for the usual frame."""
     origin: dict[str, str | int | bool | None]
     """Where the model came from."""
 

@@ -55,7 +55,7 @@ class Training:
 
         torch.manual_seed(settings.seed)
         self.network = starting_network(job, manifest)
-        self.inputs = self.network.input_spec(manifest.inputs)
+        self.inputs = self.network.input_spec(manifest.model_inputs)
         model_loss = self.network.loss(job.loss, manifest.labels, job.measurements)
         criterion = Criterion(job.loss, manifest.splits["train"].class_pixels, model_loss)
         self.step = OptimizerStep(self.network, criterion, settings, device)

@@ -139,6 +139,8 @@ def test_the_interval_matches_scipys_bootstrap():
 
 
 def test_cost_is_counted_at_the_working_size(scored):
+    config = scored[0].config
     paper = {"architecture": Architecture(name="lrfnet", settings={}), "scale": 0.5}
-    found = cost(scored[0].config.model_copy(update=paper), (960, 1280))
+    inputs = config.inputs.model_copy(update={"usual_size": [960, 1280]})
+    found = cost(config.model_copy(update=paper | {"inputs": inputs}), (960, 1280))
     assert (found["parameters"], round(found["multiply_adds"] / 1e9, 1)) == (25_895_769, 31.8)

@@ -70,15 +70,15 @@ def preprocessed(inputs, scale, rgb, x):
     st.tuples(st.integers(3, 30), st.integers(3, 30)),
     st.sampled_from([1, 2, 4]),
     st.sampled_from([None, None, HOMOGRAPHY]),
-    st.sampled_from([None, None, [50, 70]]),
+    st.sampled_from([{}, {"size": [50, 70]}, {"usual_size": [41, 66]}]),
 )
 def test_the_graphs_preprocessing_is_that_of_training(
-    inputs, kind, scale, size, x_step, homography, fixed
+    inputs, kind, scale, size, x_step, homography, sizes
 ):
     fields = dict(zip(("kind", "dtype", "unit", "zero_is_missing"), kind, strict=True))
     sensor = Sensor(**fields, homography=homography)
     inputs, random = (
-        inputs.model_copy(update={"sensor": sensor, "size": fixed}),
+        inputs.model_copy(update={"sensor": sensor} | sizes),
         np.random.default_rng(0),
     )
     rgb = random.integers(0, 256, (4 * size[0], 4 * size[1], 3), np.uint8)
@@ -146,9 +146,22 @@ def test_stock_onnx_runtime_needs_no_rgbx_and_takes_any_size(exported, tmp_path)
         assert np.mean(rgbx.load(file).predict(**pair) == expected) > least
 
 
+def test_three_times_the_resolution_gives_the_same_scene_in_every_runtime(exported):
+    model, shards, out, _ = exported
+    frame = ShardReader(shards, "test")[0]
+    large = {name: getattr(frame, name).repeat(3, 0).repeat(3, 1) for name in ("rgb", "x")}
+    expected = rgbx.load(model, "cpu", "torch").predict(frame.rgb, frame.x)
+    for mask in (
+        rgbx.load(model, "cpu", "torch").predict(**large),
+        rgbx.load(out).predict(**large),
+        *onnxruntime.InferenceSession(out / "model.onnx").run(None, large),
+    ):
+        assert np.mean(mask[1::3, 1::3] == expected) > 0.999
+
+
 def test_a_damaged_or_foreign_export_is_refused(exported, tmp_path):
     whole, file = (exported[2] / "model.onnx").read_bytes(), tmp_path / "model.onnx"
-    later = whole.replace(b'"format_version": 1', b'"format_version": 2')
+    later = whole.replace(b'"format_version": 2', b'"format_version": 3')
     weights = max((w.raw_data for w in onnx.load_from_string(whole).graph.initializer), key=len)
     for content, message in (
         (whole[:9000], "damaged"),

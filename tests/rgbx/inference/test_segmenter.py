@@ -49,6 +49,28 @@ def test_the_mask_has_the_inputs_size(thermal, depth, size):
         assert segmenter.predict(rgb[: size[0], : size[1]], x[: size[0], : size[1]]).shape == size
 
 
+def test_a_crop_keeps_its_scale_once_its_field_of_view_is_given(thermal, folders):
+    whole, rgb, x = thermal
+    crop = rgb[:48, :64], x[:48, :64]
+    assert whole.read(*crop, None).rgb.shape == rgb.shape
+    narrow = rgbx.load(folders / "mfnet", "cpu", "torch", field_of_view=0.5)
+    np.testing.assert_array_equal(narrow.read(*crop, None).rgb, crop[0])
+    for wrong in (0, 60, float("nan"), "half"):
+        with pytest.raises(rgbx.RgbxError, match="multiple of the training camera's"):
+            rgbx.load(folders / "mfnet", field_of_view=wrong)
+
+
+def test_a_model_of_format_1_keeps_its_one_factor(thermal, folders, tmp_path):
+    segmenter, rgb, x = thermal
+    description = shutil.copytree(folders / "mfnet", tmp_path / "model") / "model.json"
+    config = json.loads(description.read_text()) | {"format_version": 1}
+    del config["inputs"]["usual_size"]
+    description.write_text(json.dumps(config))
+    earlier = rgbx.load(description.parent, "cpu", "torch")
+    assert np.mean(earlier.predict(rgb, x) == segmenter.predict(rgb, x)) > 0.999
+    assert earlier.read(rgb[:40], x[:40], None).rgb.shape == (40, 128, 3)
+
+
 def test_evaluation_counts_each_labelled_pixel_once(folders, scene_shards):
     reader = ShardReader(scene_shards["nyuv2"], "test")
     assert (
@@ -179,7 +201,7 @@ def test_a_damaged_or_newer_model_folder_is_named(folders, tmp_path):
     config = json.loads((folder / "model.json").read_text())
     for file, content, message in (
         ("model.safetensors", "cut", r"model\.safetensors is missing or damaged"),
-        ("model.json", json.dumps(config | {"format_version": 2}), "Upgrade rgbx"),
+        ("model.json", json.dumps(config | {"format_version": 3}), "Upgrade rgbx"),
         ("model.json", json.dumps(config | {"scale": "big"}), "damaged: scale"),
         ("model.json", "{", "damaged"),
     ):

@@ -121,7 +121,7 @@ def test_other_families_are_trained_and_exported_with_their_own_normalisation(
 
 def test_resnets_keep_the_training_splits_normalisation(folders, scene_shards):
     manifest = Manifest.read(scene_shards["mfnet"] / "manifest.json")
-    assert read_config(folders / "mfnet").inputs == manifest.inputs
+    assert read_config(folders / "mfnet").inputs == manifest.model_inputs
 
 
 @pytest.mark.parametrize(
