@@ -89,6 +89,7 @@ def test_the_console_shows_progress_and_little_else(demo):
     ours = (
         "demo_",
         "Prepared",
+        "Training on",
         "val: ",
         "test: ",
         "evaluate",
