@@ -124,6 +124,7 @@ class Shell:
         while started.process.poll() is None:
             if time.monotonic() > deadline:
                 started.kill()
+                break
             self._note_listeners(psutil.Process(started.process.pid))
             with suppress(subprocess.TimeoutExpired):
                 started.process.wait(1)
