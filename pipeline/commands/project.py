@@ -56,8 +56,8 @@ def _init(options: argparse.Namespace) -> None:
         if isinstance(weights, str) and Path(weights).exists():  # as typed, it is relative to here
             overrides["network"]["pretrained"] = str(Path(weights).absolute())
         selected = init_project(options.folder, plan)
-    made = " and ".join(f"{one.name} (recipe {one.recipe})" for one in selected)
-    print(f"Made {options.folder} with {made}. Look over its params.yaml, then run:")
+    made = ", ".join(f"{one.name} (recipe {one.recipe})" for one in selected)
+    print(f"Made {options.folder} with {made}.\nLook over its params.yaml, then run:")
     print(f"  cd {quote(str(options.folder))} && dvc repro")
 
 
