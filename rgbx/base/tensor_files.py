@@ -18,7 +18,7 @@ def tensors_digest(tensors: Mapping[str, Tensor]) -> str:
     found = hashlib.sha256()
     for name, tensor in sorted(tensors.items()):
         found.update(name.encode())
-        found.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+        found.update(tensor.cpu().contiguous().unsqueeze(-1).view(torch.uint8).numpy().data)
     return found.hexdigest()
 
 
