@@ -53,8 +53,10 @@ class Sensor(Schema):
         values = raw.astype(np.float32)
         if raw.dtype.kind == "f":
             values[(values <= NO_DATA_BELOW) | (values >= NO_DATA_ABOVE)] = np.nan
-        for no_return in NO_RETURNS if self.unit else ():
-            values[np.abs(values - no_return) < NO_RETURN_TOLERANCE] = np.nan
+            for no_return in NO_RETURNS if self.unit else ():
+                values[np.abs(values - no_return) < NO_RETURN_TOLERANCE] = np.nan
+        elif self.unit:  # integers need no tolerance, which costs several passes
+            values[values == NO_RETURNS[0]] = np.nan
         if self.unit in ("cm", "m"):
             values *= MILLIMETRES[self.unit]
         if self.zero_is_missing:
