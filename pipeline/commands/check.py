@@ -12,11 +12,13 @@ from tabulate import tabulate
 from pipeline.config.assignments import data_assignments
 from pipeline.config.params import read_params
 from pipeline.project.paths import Project
+from pipeline.stages.runner import StageRunner
 from rgbx.base.errors import DataError, Problem, RgbxError
 from rgbx.base.validation import validate
 from rgbx.data.checks.report import CheckReport, check
 from rgbx.data.detection.settings import detect_settings
 from rgbx.data.settings import DataSettings
+from rgbx.data.splits.history import FrameHistory
 
 SHEET_TITLE = "rgbx contact sheet"
 
@@ -49,12 +51,17 @@ def run_check(
 
 def _source(
     path: Path | None, experiment: str | None, dataset: str | None, assignments: list[str]
-) -> tuple[Path, DataSettings]:
+) -> tuple[Path, DataSettings, FrameHistory | None]:
     written: dict[str, Any] = {"path": str(path)}
+    history = None
     if path is None:
         project = Project.here()
-        data = read_params(project.params).experiment(experiment or "").data
-        path = project.locate(data.path) if data.path else project.results(experiment or "").scenes
+        runner = StageRunner.of(project, read_params(project.params), experiment or "")
+        data, history = (
+            runner.experiment.data,
+            FrameHistory(runner.split_record(), runner.start_frames()),
+        )
+        path = project.locate(data.path) if data.path else runner.results.scenes
         written = data.model_dump(exclude_none=True)
     if dataset:
         written["dataset"] = dataset
@@ -62,7 +69,7 @@ def _source(
     settings = validate(DataSettings, written, "data")
     if not settings.dataset and not experiment:
         settings = validate(DataSettings, written | detect_settings(path, settings), "data")
-    return path, settings
+    return path, settings, history
 
 
 def _check_target(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Commands that measure and show: score, table and report."""
+"""Commands that measure and show: score, compare, table and report."""
 
 import argparse
 from pathlib import Path
@@ -20,6 +20,26 @@ def add_commands(command: AddCommand) -> None:
         text = f"the {files} count the classes from 0, and 255 is ignored"
         score.add_argument(option, action="store_true", help=text)
     score.add_argument("--json", action="store_true", help="print JSON")
+
+    compare = command(_compare)
+    model = "an experiment, a model folder, an export or models:/NAME@ALIAS"
+    compare.add_argument("a", metavar="A", help=f"the earlier: {model}")
+    compare.add_argument("b", metavar="B", help="the later")
+    compare.add_argument(
+        "--data", type=Path, metavar="PATH", help="raw data or shards; default: the shards of B"
+    )
+    compare.add_argument("--split", choices=("val", "test", "all"), default="val")
+    add_set_option(compare, "data.x_folder=ir")
+    compare.add_argument(
+        "--assume-unseen",
+        action="store_true",
+        help="if a model from before 0.5.0 cannot tell which frames it has seen",
+    )
+    compare.add_argument("--device", default="auto", help="auto, cpu or cuda")
+    compare.add_argument(
+        "--out", type=Path, metavar="FILE.html", help="default: results/changes.html"
+    )
+    compare.add_argument("--json", action="store_true", help="print JSON")
 
     table = command(_table)
     table.add_argument("table", nargs="?", metavar="TABLE", help="without it, list the tables")
@@ -44,6 +64,13 @@ def _score(options: argparse.Namespace) -> None:
     from pipeline.commands.score import run_score
 
     run_score(options)
+
+
+def _compare(options: argparse.Namespace) -> None:
+    """Score two models on the frames that neither has seen, and show what changed."""
+    from pipeline.commands.compare import run_compare
+
+    run_compare(options)
 
 
 def _table(options: argparse.Namespace) -> None:
@@ -91,13 +118,13 @@ def _table(options: argparse.Namespace) -> None:
 
 def _report(options: argparse.Namespace) -> None:
     """Show experiments side by side, on the same frames, in one HTML page."""
-    from pipeline.report.page import is_report, write_report
+    from pipeline.report.page import write_report
     from pipeline.report.results import ExperimentResults
+    from pipeline.report.templates import check_page_target
 
     project = Project.here()
     out = options.out or project.root / "results" / "comparison.html"
-    if out.suffix.lower() not in (".html", ".htm") or (out.exists() and not is_report(out)):
-        raise RgbxError(f"--out {out}: give an .html file that is new, or an earlier report.")
+    check_page_target(out)
     compared = [
         ExperimentResults.find(project, name) for name in dict.fromkeys(options.experiments)
     ]

@@ -11,7 +11,6 @@ from pipeline.commands import AddCommand, add_set_option, positive
 from pipeline.project.paths import Project
 from pipeline.registry.fetch import fetched_model
 from rgbx.base.errors import RgbxError
-from rgbx.experiments.results import WORK_FOLDER
 
 FRAMES_WORTH_COMPILING = 2000
 """On a GPU. Fewer are done before the compiled graph would be ready."""
@@ -75,7 +74,7 @@ def _predict(options: argparse.Namespace) -> int:
 
     outputs = Outputs(options.out, options.overlay, options.confidence, options.overwrite)
     work = Prediction(options.rgb, options.x, outputs)
-    with fetched_model(options.model) as (model, _):
+    with fetched_model(options.model) as model:
         backend = options.backend or "auto"
         if not options.backend and work.length < FRAMES_WORTH_COMPILING and not export_at(model):
             from rgbx.base.hardware import choose_device
@@ -97,6 +96,7 @@ def _export(options: argparse.Namespace) -> int:
     """Write a model as ONNX, in float32 and INT8, each checked on its data."""
     from pipeline.config.assignments import parse_assignments
     from rgbx.base.validation import mapping, validate
+    from rgbx.experiments.seen import shards_beside, shards_with
     from rgbx.export.placing import check_free, place
     from rgbx.export.settings import ExportSettings
     from rgbx.models.folder import read_config
@@ -108,10 +108,10 @@ def _export(options: argparse.Namespace) -> int:
     if not settings.precisions:
         raise RgbxError("export.precisions is empty, so there is nothing to write.")
     check_free(options.out, options.overwrite)
-    with fetched_model(options.model) as (model, version):
-        fingerprint = str(read_config(model).origin.get("data_fingerprint"))
-        beside = model.parent / "shards", model / WORK_FOLDER / "shards"
-        shards = options.shards or Project.here().shards_with(fingerprint, *beside)
+    with fetched_model(options.model) as model:
+        fingerprint = read_config(model).data_fingerprint
+        places = [*shards_beside(model), *Project.here().all_shards()]
+        shards = options.shards or shards_with(fingerprint, places)
         if not shards:
             raise RgbxError(
                 f"An export is checked on the model's data, and no shards in results/ hold that "
@@ -123,10 +123,6 @@ def _export(options: argparse.Namespace) -> int:
         with tempfile.TemporaryDirectory(prefix=".export-", dir=options.out) as folder:
             record = export(model, shards, Path(folder), settings)
             place(Path(folder), options.out, record)
-        if version:
-            from pipeline.registry.exports import attach_exports
-
-            attach_exports(version, options.out, record)
     print(*record.sentences(), sep="\n")
     return 1 if any(outcome.refused for outcome in record.outcomes.values()) else 0
 
@@ -140,7 +136,7 @@ def _bench(options: argparse.Namespace) -> None:
     from rgbx.bench.workload import Workload
 
     device = choose_device(options.device)
-    with fetched_model(options.model) as (model, _):
+    with fetched_model(options.model) as model:
         workload = Workload.named(str(model))
     pair = workload.read(*options.pair) if options.pair else workload.scene(options.size)
     rows = compare(workload, pair, device, options.seconds)

@@ -39,6 +39,8 @@ class PromotionSettings(Schema):
     """How far mIoU may fall below the champion's. A negative one asks for a gain."""
     class_margin: float = Field(5, ge=0, le=100)
     """How far any one class may fall."""
+    least_frames: int = Field(5, ge=2)
+    """How many frames a comparison needs that neither model has seen."""
     latency_ms: float | None = Field(None, gt=0)
     """The budget for one frame, from arrays to mask, on the machine that promotes."""
 

@@ -4,9 +4,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from rgbx.experiments.results import Results
+from rgbx.experiments.results import SPLITS_FILE, Results
 
 PARAMS_FILE, STAGES_FILE = "params.yaml", "dvc.yaml"
+DATABASE_FILE, ARTIFACTS_FOLDER = "mlflow.db", "mlartifacts"
 
 
 @dataclass(frozen=True)
@@ -35,25 +36,34 @@ class Project:
         """What the `configure` stage writes."""
         return self.state / "settings"
 
+    @property
+    def splits(self) -> Path:
+        return self.home / SPLITS_FILE
+
+    @property
+    def registry(self) -> Path:
+        return self.home / "registry"
+
+    @property
+    def changes_page(self) -> Path:
+        return self.root / "results" / "changes.html"
+
     def locate(self, path: str) -> Path:
         """A path that the user wrote in params.yaml."""
         return self.home / Path(path).expanduser()
 
     def tracking_uri(self, configured: str | None) -> str:
-        return configured or f"sqlite:///{self.home / 'mlflow.db'}"
+        return configured or f"sqlite:///{self.home / DATABASE_FILE}"
 
-    def shards_with(self, fingerprint: str, *also: Path) -> Path | None:
-        """Any experiment's shards that hold these very frames."""
-        from rgbx.data.manifest import MANIFEST_FILE, Manifest
-
-        for folder in (*also, *sorted(self.root.glob("results/*/shards"))):
-            manifest = folder / MANIFEST_FILE
-            if manifest.is_file() and Manifest.read(manifest).fingerprint == fingerprint:
-                return folder
-        return None
+    def all_shards(self) -> list[Path]:
+        return sorted(self.root.glob("results/*/shards"))
 
     def results(self, experiment: str) -> Results:
         return Results(self.root / "results" / experiment)
+
+
+def sqlite_file(uri: str) -> Path | None:
+    return Path(uri.removeprefix("sqlite:///")) if uri.startswith("sqlite:///") else None
 
 
 def link_to(path: Path, target: Path) -> None:

@@ -3,21 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rgbx.models.folder import REGISTERED
 
-if TYPE_CHECKING:
-    from pipeline.registry.versions import Version
-
 
 @contextmanager
-def fetched_model(model: str) -> Iterator[tuple[Path, "Version | None"]]:
+def fetched_model(model: str) -> Iterator[Path]:
     """A path as it is, or a temporary copy of a registered model's folder."""
     if model.startswith(REGISTERED):
         from pipeline.registry.lookup import registered
 
         with registered(model) as version, version.model_folder() as folder:
-            yield folder, version
+            yield folder
     else:
-        yield Path(model), None
+        yield Path(model)

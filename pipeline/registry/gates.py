@@ -6,13 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.config.params import PromotionSettings
-from rgbx.base.progress import progress
 from rgbx.base.timing import median_ms
 from rgbx.data.manifest import Manifest
 from rgbx.data.shards import ShardReader
-from rgbx.evaluation.deployed import deployed_confusion
+from rgbx.evaluation.comparison import Comparison
 from rgbx.evaluation.evaluate import evaluate
-from rgbx.evaluation.metrics import Scores, score
 from rgbx.evaluation.settings import EvaluateSettings
 from rgbx.inference.backends.eager import EagerSegmenter
 from rgbx.inference.segmenter import Segmenter
@@ -45,40 +43,28 @@ def matches(segmenter: Segmenter, manifest: Manifest, champion: Segmenter | None
         others["the champion"] = champion.config.labels, champion.config.inputs
     kind = segmenter.config.inputs.sensor.kind
     for other, (labels, inputs) in others.items():
-        theirs = dict(zip(labels.ids, labels.classes, strict=True))
-        for value in sorted(theirs.keys() | segmenter.classes.keys()):
-            own, their = segmenter.classes.get(value, "unused"), theirs.get(value, "unused")
-            if segmenter.classes.get(value) != theirs.get(value):
-                return Gate("Classes", False, f"{value} is {own[:80]}, and in {other} {their[:80]}")
+        if difference := segmenter.config.labels.difference(labels, "here", f"in {other}"):
+            return Gate("Classes", False, difference)
         if inputs.sensor.kind != kind:
             return Gate("Classes", False, f"it takes {kind}, and {other} {inputs.sensor.kind}")
     return Gate("Classes", True, f"the same {len(segmenter.classes)} as {' and '.join(others)}")
 
 
-def deployed_scores(segmenter: Segmenter, frames: ShardReader) -> Scores:
-    labels, unit = frames.manifest.labels, frames.manifest.inputs.sensor.unit
-    return score(
-        deployed_confusion(segmenter, progress(frames, len(frames), "compare"), labels, unit)
-    )
-
-
-def compares(
-    own: Scores, champion: Scores, classes: list[str], limits: PromotionSettings
-) -> Iterator[Gate]:
-    change = own.miou - champion.miou
+def compares(comparison: Comparison, limits: PromotionSettings) -> Iterator[Gate]:
+    """The champion is the comparison's first model."""
+    overall, (low, high) = comparison.overall, comparison.interval
+    total, title = overall.frames + comparison.left_out, comparison.data.title
+    finding = f"{overall.frames} of the {total} {title} (at least {limits.least_frames})"
+    yield Gate("Unseen frames", True, finding)
     least = 0 - limits.miou_margin
-    finding = f"{own.miou:.2f} against {champion.miou:.2f} ({change:+.2f}; at least {least:+g})"
-    yield Gate("mIoU", change >= least, finding)
-    changes = [
-        (new - old, name)
-        for name, new, old in zip(classes, own.iou, champion.iou, strict=True)
-        if new is not None and old is not None
-    ]
-    change, name = min(changes)
     finding = (
-        f"the worst change is {change:+.2f}, in {name[:80]} (at least {0 - limits.class_margin:+g})"
+        f"{overall.b:.2f} against {overall.a:.2f}: {overall.change:+.2f} "
+        f"(95%: {low:+.2f} to {high:+.2f}; at least {least:+g})"
     )
-    yield Gate("Each class", change >= -limits.class_margin, finding)
+    yield Gate("mIoU", overall.change >= least, finding)
+    worst, least = min(comparison.by_class(), key=lambda one: one.change), 0 - limits.class_margin
+    finding = f"the worst change is {worst.change:+.2f}, in {worst.name[:80]} (at least {least:+g})"
+    yield Gate("Each class", worst.change >= least, finding)
 
 
 def blank_pair(manifest: Manifest) -> dict[str, np.ndarray]:

@@ -4,26 +4,39 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from mlflow import MlflowClient
 
-from pipeline.config.params import MlflowSettings, read_mlflow_settings
-from pipeline.project.paths import Project
-from pipeline.registry.versions import Version
-from pipeline.tracking.tracker import connect, explained
+from pipeline.config.params import EXPERIMENT_NAME, MlflowSettings, read_mlflow_settings
+from pipeline.project.paths import Project, sqlite_file
+from pipeline.registry.archive import Archive
+from pipeline.registry.restoring import restore
+from pipeline.registry.versions import Version, find_version
+from pipeline.tracking.relocation import follow_project
+from pipeline.tracking.tracker import Tracker, connect, explained
 from rgbx.base.errors import RgbxError, suggest
 
 
 @contextmanager
 def registry_with(name: str, settings: MlflowSettings) -> Iterator[MlflowClient]:
-    """Reads only: a store that does not exist is not made."""
-    uri = Project.here().tracking_uri(settings.tracking_uri)
-    if uri.startswith("sqlite:///") and not Path(uri.removeprefix("sqlite:///")).is_file():
-        raise RgbxError(f"No model {name!r} is registered: {uri} does not exist. Run `dvc repro`.")
+    """With what the project's archive has of `name`. Without any, no store is made."""
+    project = Project.here()
+    uri, archive = project.tracking_uri(settings.tracking_uri), Archive(project, name)
+    has_archive = (
+        not settings.tracking_uri and EXPERIMENT_NAME.fullmatch(name) and archive.versions()
+    )
+    if (database := sqlite_file(uri)) and not database.is_file():
+        if not has_archive:
+            raise RgbxError(
+                f"No model {name!r} is registered: {uri} does not exist. Run `dvc repro`."
+            )
+        Tracker(project, settings)
     with explained(settings):
         connect(uri, patient=False)
         client = MlflowClient()
+        follow_project(client)
+        if has_archive:
+            restore(client, archive, settings)
         names = [model.name for model in client.search_registered_models(max_results=1000)]
         if name not in names:
             cure = suggest(name, names) if names else "Run `dvc repro`."
@@ -42,7 +55,7 @@ def registered(uri: str, settings: MlflowSettings | None = None) -> Iterator[Ver
         aliases = client.get_registered_model(name).aliases
         if alias and alias not in aliases:
             raise RgbxError(f"{name} has no alias {alias}. It has: {', '.join(aliases) or 'none'}.")
-        yield Version(client, name, number or aliases[alias])
+        yield find_version(client, name, number or aliases[alias])
 
 
 def _store_for(uri: str) -> MlflowSettings:

@@ -1,59 +1,62 @@
-"""Model versions in the MLflow registry."""
+"""Reading model versions in the MLflow registry."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any
 
 import mlflow
 from mlflow import MlflowClient
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import PyFuncModel
 
-import rgbx
-from pipeline.tracking.tracker import Tracker
+from pipeline.registry.version_files import METRICS_FILE, contents_digest
+from pipeline.tracking.tracker import KEY_TAG
 from rgbx.base.errors import RgbxError
-from rgbx.base.plugins import MODEL_GROUP, plugins
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.experiments.results import read_json
-from rgbx.models.folder import read_config
 
 CHALLENGER = "challenger"
-PREDICTION_NEEDS = (
-    "mlflow",
-    "numpy",
-    "onnx",
-    "openvino",
-    "openvino-telemetry",
-    "opencv-python-headless",
-    "pillow",
-    "pydantic",
-    "safetensors",
-    "timm",
-    "torch",
-)
+CONTENTS_TAG = "rgbx.contents"
+"""Of a run: the `contents_digest` of its files."""
+REGISTERED_TAG = "rgbx.registered_ms"
+"""Of a version that was first registered in another database."""
 
 
 class Version:
-    """A registered version; without a `number`, the challenger."""
+    def __init__(self, client: MlflowClient, entry: ModelVersion) -> None:
+        self.client, self.name, self.number = client, entry.name, str(entry.version)
+        self.run_id, self.model_id = entry.run_id or "", str(entry.source).removeprefix("models:/")
+        self.tags: dict[str, str] = dict(entry.tags)
+        self.registered_ms = int(self.tags.pop(REGISTERED_TAG, entry.creation_timestamp))
+        self.uri = f"models:/{self.name}/{self.number}"
 
-    def __init__(self, client: MlflowClient, name: str, number: int | str | None) -> None:
-        self.client, self.name = client, name
-        known = {str(v.version): v for v in client.search_model_versions(f"name = '{name}'")}
-        self.number = str(number or client.get_registered_model(name).aliases.get(CHALLENGER))
-        if self.number not in known:
-            listed = ", ".join(sorted(known, key=int)) or "none"
-            wanted = f"version {number}" if number else CHALLENGER
-            raise RgbxError(f"{name} has no {wanted}. Its versions: {listed}.")
-        self.tags: dict[str, str] = known[self.number].tags
-        self.run_id = str(known[self.number].run_id)
+    @cached_property
+    def run_key(self) -> str | None:
+        """None for a version that rgbx did not register."""
+        return self.client.get_run(self.run_id).data.tags.get(KEY_TAG) if self.run_id else None
+
+    @property
+    def has_files(self) -> bool:
+        return self._has(METRICS_FILE)
+
+    @cached_property
+    def contents(self) -> str:
+        """Worked out for a version from before 0.5.0, and empty if that has lost its files."""
+        if stated := self.client.get_run(self.run_id).data.tags.get(CONTENTS_TAG):
+            return stated
+        with suppress(RgbxError), tempfile.TemporaryDirectory() as folder:
+            self.download(Path(folder))
+            return contents_digest(Path(folder))
+        return ""
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
-        return self.artifact("metrics.json")
+        return self.artifact(METRICS_FILE)
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -67,7 +70,7 @@ class Version:
     def load(self) -> PyFuncModel:
         """As its users load it."""
         try:
-            return mlflow.pyfunc.load_model(self._uri, suppress_warnings=True)
+            return mlflow.pyfunc.load_model(self.uri, suppress_warnings=True)
         except Exception as error:  # the stored code runs here, and may be damaged in any way
             raise self._unloadable(error) from None
 
@@ -76,61 +79,51 @@ class Version:
         """A temporary copy of the weights and their description. None of the stored code runs."""
         with tempfile.TemporaryDirectory() as folder:
             try:
-                mlflow.artifacts.download_artifacts(self._uri, dst_path=folder)
+                mlflow.artifacts.download_artifacts(self.uri, dst_path=folder)
             except (MlflowException, OSError) as error:
                 raise self._unloadable(error) from None
             yield Path(folder, "artifacts", "model")
 
-    @property
-    def _uri(self) -> str:
-        return f"models:/{self.name}/{self.number}"
+    def download(self, folder: Path) -> None:
+        """All its files, as `version_files` lays them out."""
+        self._require(METRICS_FILE)
+        with self.model_folder() as model:
+            shutil.copytree(model, folder / "model")
+        self.client.download_artifacts(self.run_id, "", str(folder))
 
     def _unloadable(self, error: Exception) -> RgbxError:
+        self._require(METRICS_FILE)
         reason = " ".join(str(error).split())
         return RgbxError(f"Version {self.number} of {self.name} does not load: {reason}")
 
+    def _has(self, name: str) -> bool:
+        return name in [file.path for file in self.client.list_artifacts(self.run_id)]
+
+    def _require(self, name: str) -> None:
+        if not self._has(name):
+            raise RgbxError(
+                f"The files of version {self.number} of {self.name} are absent or damaged. "
+                "Run `dvc pull`, after `dvc push` where it was registered."
+            )
+
     @contextmanager
     def _downloaded(self, name: str) -> Iterator[Path]:
-        if name not in [file.path for file in self.client.list_artifacts(self.run_id)]:
-            raise RgbxError(
-                f"The run of version {self.number} of {self.name} has no {name}. "
-                "`rgbx register` stores it for the version that is in results/."
-            )
+        self._require(name)
         with tempfile.TemporaryDirectory() as folder:
             yield Path(self.client.download_artifacts(self.run_id, name, folder))
 
 
-def register(
-    tracker: Tracker, run_id: str, name: str, model: Path, tags: dict[str, str]
-) -> tuple[str, bool]:
-    """Make a run's model the challenger. Return its version, and whether that is new."""
-    client = tracker.client
-    versions = client.search_model_versions(f"name = '{name}' and run_id = '{run_id}'")
-    if versions:
-        version = versions[0].version
-    else:
-        with mlflow.start_run(run_id):
-            logged = mlflow.pyfunc.log_model(
-                name=name,
-                python_model=str(Path(__file__).with_name("served_model.py")),
-                artifacts={"model": str(model)},
-                # The library travels with the model, which then loads where rgbx is not installed.
-                code_paths=list(rgbx.__path__),
-                pip_requirements=_requirements(model),
-            )
-        if not client.search_registered_models(f"name = '{name}'"):
-            client.create_registered_model(name)
-        version = client.create_model_version(
-            name, logged.model_uri, run_id, model_id=logged.model_id
-        ).version
-    for key, value in tags.items():
-        client.set_model_version_tag(name, version, key, value)
-    client.set_registered_model_alias(name, CHALLENGER, version)
-    return version, not versions
+def versions_of(client: MlflowClient, name: str) -> dict[str, Version]:
+    """By number, in rising order."""
+    entries = sorted(client.search_model_versions(f"name = '{name}'"), key=lambda e: int(e.version))
+    return {str(entry.version): Version(client, entry) for entry in entries}
 
 
-def _requirements(model: Path) -> list[str]:
-    """A model from another package needs that package too."""
-    plugin = plugins(MODEL_GROUP).get(read_config(model).architecture.name)
-    needs = [*PREDICTION_NEEDS, *([plugin.dist.name] if plugin and plugin.dist else [])]
-    return [f"{need}=={installed_version(need).split('+')[0]}" for need in needs]
+def find_version(client: MlflowClient, name: str, number: int | str | None) -> Version:
+    """Without a `number`, the challenger."""
+    known = versions_of(client, name)
+    found = known.get(str(number or client.get_registered_model(name).aliases.get(CHALLENGER)))
+    if not found:
+        wanted = f"version {number}" if number else CHALLENGER
+        raise RgbxError(f"{name} has no {wanted}. Its versions: {', '.join(known) or 'none'}.")
+    return found

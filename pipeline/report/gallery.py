@@ -1,11 +1,10 @@
 """The frames that a report shows: masks, attention maps and pooling masks."""
 
 import statistics
-from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.report.images import heat, picture
+from pipeline.report.images import TILE_SIDE, Strip, heat, picture
 from pipeline.report.results import ExperimentResults
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.evaluate import protocol_mask
@@ -14,17 +13,8 @@ from rgbx.frames.preprocessing import resize_label
 from rgbx.frames.visualisation import overlay, viewable
 from rgbx.inference.backends.eager import EagerSegmenter, load_eager
 
-TILE_SIDE = 320
 FRAMES_OF_A_KIND = 3
 MASKS_SHOWN = 5
-
-
-class Strip(NamedTuple):
-    """A row of pictures of one frame."""
-
-    frame: str
-    tiles: list[tuple[str, str]]
-    """A caption and a picture."""
 
 
 class Gallery:

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,6 +13,16 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from rgbx.frames.preprocessing import Size
+
+TILE_SIDE = 320
+
+
+class Strip(NamedTuple):
+    """A row of pictures of one frame."""
+
+    frame: str
+    tiles: list[tuple[str, str]]
+    """A caption and a picture."""
 
 
 def picture(pixels: np.ndarray) -> str:

@@ -1,18 +1,16 @@
-"""Filling the page's template. Jinja escapes every value, so names stay text."""
+"""The report of one experiment, or of several side by side."""
 
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pipeline.report import images
 from pipeline.report.gallery import Gallery
 from pipeline.report.published import best_published, data_differences, setting_differences
 from pipeline.report.results import ExperimentResults, common_splits
+from pipeline.report.templates import write_page
 from rgbx.evaluation.accumulator import interval_text
 from rgbx.models.attention import within_class_variance
-
-SIGNATURE = '<meta name="generator" content="rgbx">'
 
 
 def write_report(compared: list[ExperimentResults], out: Path) -> None:
@@ -23,15 +21,10 @@ def write_report(compared: list[ExperimentResults], out: Path) -> None:
         histories[result.name] = result.record.history
         if not compared[1:]:
             histories |= {step: record.history for step, record in result.extra_records.items()}
-    templates = Environment(
-        loader=PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     dataset = first.manifest.dataset
-    page = templates.get_template("page.html").render(
+    write_page(
+        "page.html",
+        out,
         compared=compared,
         splits=splits,
         labels=first.config.labels,
@@ -46,13 +39,6 @@ def write_report(compared: list[ExperimentResults], out: Path) -> None:
         interval_text=interval_text,
         within_class_variance=within_class_variance,
     )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_text(page, encoding="utf-8", errors="replace")
-
-
-def is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return SIGNATURE.encode() in file.read(500)
 
 
 def _classes_in_use(compared: list[ExperimentResults], splits: list[str]) -> list[int]:

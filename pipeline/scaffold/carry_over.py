@@ -2,11 +2,7 @@
 
 import hashlib
 import json
-import os
 import re
-import subprocess
-import sys
-import sysconfig
 from collections.abc import Iterator
 from functools import partial
 from importlib.metadata import version
@@ -16,6 +12,7 @@ from typing import Any
 from pipeline.config.params import Params, read_project_file
 from pipeline.config.yaml_files import as_yaml, for_editing, rewrite
 from pipeline.project.paths import Project
+from pipeline.project.version_control import run_dvc
 from pipeline.stages.resume_records import ResumeRecords
 from pipeline.stages.runner import StageRunner
 from pipeline.stages.steps import stage_steps
@@ -35,20 +32,6 @@ EARLIER_LOSS = {"eta": 0.1, "auxiliary_weight": 0.2}
 NEW_SETTING = "fusion_rate_factor"
 
 
-def run_dvc(project: Project, *arguments: str) -> str:
-    path = os.pathsep.join([os.environ.get("PATH", ""), sysconfig.get_path("scripts")])
-    done = subprocess.run(
-        [sys.executable, "-m", "dvc", *arguments],
-        cwd=project.root,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        raise RgbxError(f"`dvc {' '.join(arguments)}` failed: {done.stderr.strip()}")
-    return done.stdout.strip()
-
-
 def carry_over_stages(project: Project, params: Params) -> Iterator[str]:
     """In dvc.lock, replace each stamp that differs from today's in its code alone.
 
@@ -57,7 +40,7 @@ def carry_over_stages(project: Project, params: Params) -> Iterator[str]:
     path = project.root / LOCK_FILE
     if not path.is_file():
         return
-    lock, cache = for_editing(read_project_file(path)), Path(run_dvc(project, "cache", "dir"))
+    lock, cache = for_editing(read_project_file(path)), Path(run_dvc(project.root, "cache", "dir"))
     kept, lost = 0, []
     for stage, locked in lock.get("stages", {}).items():
         for dependency in locked.get("deps", []):
@@ -66,13 +49,17 @@ def carry_over_stages(project: Project, params: Params) -> Iterator[str]:
             if not found or not experiment:
                 continue
             step = stage_steps(experiment, params.mlflow).get(found["step"])
-            stamp = as_json(fingerprint(step)).encode() if step else b""
-            if not step or _md5(stamp) == dependency["md5"]:
+            if not step:
                 continue
-            earlier = _locked_content(project, cache, dependency)
+            content = _locked_content(project, cache, dependency)
+            earlier = json.loads(content) if content else None
+            # What a stamp holds beyond the step's fingerprint is no code, and stays.
+            stamp = as_json((earlier or {}) | fingerprint(step)).encode()
+            if _md5(stamp) == dependency["md5"]:
+                continue
             if earlier is None:
                 lost.append(stage)
-            elif same_settings(experiment, step, json.loads(earlier)["settings"]):
+            elif same_settings(experiment, step, earlier["settings"]):
                 dependency.update(md5=_md5(stamp), size=len(stamp))
                 kept += 1
     if lost and (project.root / "results").exists() and not project.settings.exists():

@@ -12,7 +12,7 @@ from ruamel.yaml.comments import CommentedMap
 from pipeline.config.params import SECTIONS, parse_params_text
 from pipeline.config.yaml_files import as_yaml, for_editing, inline
 from pipeline.project.links import check_apart
-from pipeline.project.paths import PARAMS_FILE, STAGES_FILE
+from pipeline.project.paths import PARAMS_FILE, STAGES_FILE, Project
 from pipeline.registry.fetch import fetched_model
 from pipeline.scaffold.dvc_yaml import dvc_yaml
 from rgbx.base.errors import RgbxError
@@ -22,8 +22,9 @@ from rgbx.experiments.defaults import data_section, experiment_name, model_for
 from rgbx.experiments.experiment import DEFAULT_RECIPE, Experiment
 from rgbx.experiments.network_check import check_networks
 from rgbx.experiments.overrides import merge
+from rgbx.experiments.seen import frames_of, shards_beside
 from rgbx.models.catalogue import find_model
-from rgbx.models.folder import MODEL_FILES, WEIGHTS_FILE, read_config
+from rgbx.models.folder import CONFIG_FILE, WEIGHTS_FILE, read_config
 
 TEMPLATE = files("pipeline") / "template"
 START_FOLDER = "start"
@@ -81,8 +82,9 @@ def init_fine_tuning(folder: Path, plan: ProjectPlan, start: str) -> list[Experi
     """The project gets a copy of `start`, which may be retrained or lie in another registry."""
     if (folder / START_FOLDER).exists():
         raise RgbxError(f"{folder} already holds {START_FOLDER}. Choose a new folder.")
-    with fetched_model(start) as (source, _):
-        stored = read_config(source).architecture
+    with fetched_model(start) as source:
+        config = read_config(source)
+        stored = config.architecture
         if not (source / WEIGHTS_FILE).is_file():
             raise RgbxError(f"{start} holds no {WEIGHTS_FILE}. Give a model folder.")
         own = mapping(plan.overrides.get("network"), "network")
@@ -94,8 +96,11 @@ def init_fine_tuning(folder: Path, plan: ProjectPlan, start: str) -> list[Experi
         overrides = plan.overrides | {"network": stored.all_settings | {"pretrained": START_FOLDER}}
         selected = init_project(folder, plan._replace(model=stored.name, overrides=overrides))
         (folder / START_FOLDER).mkdir(parents=True)
-        for name in MODEL_FILES:
-            shutil.copyfile(source / name, folder / START_FOLDER / name)
+        shutil.copyfile(source / WEIGHTS_FILE, folder / START_FOLDER / WEIGHTS_FILE)
+        # An earlier release's model is about to leave what tells its frames.
+        here = Project.here()
+        frames = frames_of(config, [*shards_beside(source), *here.all_shards()], here.splits)
+        config.model_copy(update={"frames": frames}).write(folder / START_FOLDER / CONFIG_FILE)
     return selected
 
 

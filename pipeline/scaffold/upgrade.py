@@ -6,9 +6,12 @@ import rgbx
 from pipeline.config.params import read_params, read_project_file
 from pipeline.config.yaml_files import as_yaml, for_editing, inline, load_yaml, rewrite
 from pipeline.project.paths import PARAMS_FILE, STAGES_FILE, Project
-from pipeline.scaffold.carry_over import carry_over_checkpoints, carry_over_stages, run_dvc
+from pipeline.project.version_control import run_dvc
+from pipeline.registry.archiving import reconcile
+from pipeline.scaffold.carry_over import carry_over_checkpoints, carry_over_stages
 from pipeline.scaffold.dvc_yaml import dvc_yaml
 from pipeline.stages.configure import configure, has_stages
+from pipeline.stages.runner import StageRunner
 from rgbx.models.catalogue import BUILT_IN
 
 
@@ -28,8 +31,12 @@ def upgrade(project: Project) -> list[str]:
     if stages_text:
         rewrite(project.root / STAGES_FILE, stages_text)
         done.append(f"{STAGES_FILE}: added the stages that it lacked.")
+    reconcile(project, params.mlflow)
+    for name in params.selected[:1] or list(params.experiments)[:1]:
+        with StageRunner.of(project, params, name).recording_splits():
+            pass
     configure(project)
-    run_dvc(project, "repro", "configure")  # so that dvc.lock knows the new stamps
+    run_dvc(project.root, "repro", "configure")  # so that dvc.lock knows the new stamps
     return [*done, f"The project is at rgbx {rgbx.__version__}. Commit any files that changed."]
 
 

@@ -6,6 +6,7 @@ stage depends on a stamp, which holds its step's fingerprint, and on links to th
 
 import re
 from importlib.metadata import version
+from typing import Any
 
 import rgbx
 from pipeline.config.params import (
@@ -34,9 +35,9 @@ from rgbx.data.readers.catalogue import check_present, data_folder
 from rgbx.experiments.experiment import Experiment
 from rgbx.experiments.network_check import check_networks
 from rgbx.experiments.results import write_json
-from rgbx.experiments.step import fingerprint
+from rgbx.experiments.step import Step, fingerprint
 from rgbx.models.catalogue import BUILT_IN
-from rgbx.models.folder import REGISTERED
+from rgbx.models.folder import read_config
 
 EARLIER_SETTINGS_FILE = "params.json"
 """Releases up to 0.3.0 wrote it. Their stamps cannot be compared with today's."""
@@ -54,10 +55,18 @@ def configure(project: Project) -> None:
         write_whole(folder / PARAMS_FILE, text)
         for experiment in selected:
             _link_inputs(project, experiment, params.mlflow)
+            runner = StageRunner.of(project, params, experiment.name)
             for step in stage_steps(experiment, params.mlflow).values():
-                write_json(folder / experiment.name / f"{step.name}.json", fingerprint(step))
+                write_json(folder / experiment.name / f"{step.name}.json", stamp(runner, step))
     if plugins(LAYOUT_GROUP) or any(experiment.model not in BUILT_IN for experiment in selected):
         set_recheck(project, True)  # DVC does not watch other packages' code
+
+
+def stamp(runner: StageRunner, step: Step) -> dict[str, Any]:
+    """The splits also depend on the frames of a model to start from, if it records them."""
+    start = runner.named_weights() if step.name == "prepare" else None
+    frames = read_config(start).frames if start and start.is_dir() else None
+    return fingerprint(step) | ({"start": digest(frames.model_dump())} if frames else {})
 
 
 def configured(project: Project, name: str) -> StageRunner:
@@ -110,8 +119,8 @@ def _link_inputs(project: Project, experiment: Experiment, mlflow: MlflowSetting
             print(f"{data} is absent. To go on from its shards, run `dvc repro --allow-missing`.")
             set_recheck(project, True)
     weights = named_weights(project, experiment, mlflow)
-    if str(experiment.pretrained).startswith(REGISTERED):
-        set_recheck(project, True)  # DVC cannot see an alias move
+    if weights and weights.is_dir():
+        set_recheck(project, True)  # or neither a moved alias nor new frames would be seen
     for name, target in (("data", data), ("weights", weights)):
         link(project, f"inputs/{experiment.name}/{name}", target)
     describe_linked_folders(project, f"inputs/{experiment.name}/linked", data)

@@ -2,6 +2,8 @@
 
 import sys
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,7 +11,10 @@ from typing import Any
 
 from pipeline.config.params import Params
 from pipeline.project.paths import Project
+from pipeline.project.version_control import add_to_git
 from pipeline.registry.pretrained import named_weights
+from rgbx.data.settings import DataSettings
+from rgbx.data.splits.record import SplitRecord
 from rgbx.experiments.runner import Measure, Runner
 from rgbx.experiments.step import Step
 from rgbx.training.job import History, Job
@@ -33,6 +38,22 @@ class StageRunner(Runner):
 
     def named_weights(self) -> Path | None:
         return named_weights(self.project, self.experiment, self.params.mlflow)
+
+    @property
+    def splits_file(self) -> Path:
+        return self.project.splits
+
+    def prepared(self) -> list[tuple[Path, DataSettings]]:
+        """Those of all experiments. Where they disagree, the first is followed."""
+        experiments = self.params.experiments
+        names = sorted(experiments, key=lambda name: name != self.experiment.name)
+        return [(self.project.results(name).shards, experiments[name].data) for name in names]
+
+    @contextmanager
+    def recording_splits(self) -> Iterator[SplitRecord]:
+        with super().recording_splits() as record:
+            yield record
+        add_to_git(self.splits_file)
 
     def train(self, step: Step, job: Job) -> History:
         from pipeline.stages.training import train_and_record

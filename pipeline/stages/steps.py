@@ -12,10 +12,12 @@ from rgbx.experiments.steps import steps_of
 
 def stage_steps(experiment: Experiment, mlflow: MlflowSettings) -> dict[str, Step]:
     code = (f"{__name__}:_report", experiment.architecture.model.network)
-    template = package_folder("pipeline") / "report" / "page.html"
+    parts = tuple(
+        package_folder("pipeline") / "report" / f"{n}.html" for n in ("page", "head", "parts")
+    )
     stored = "pipeline.registry.served_model:RegisteredModel"
     return steps_of(experiment) | {
-        "report": Step("report", _report, {}, code, data_files=(template,)),
+        "report": Step("report", _report, {}, code, data_files=parts),
         "register": Step(
             "register", _register, mlflow.model_dump(), (f"{__name__}:_register", stored)
         ),

@@ -1,11 +1,8 @@
 """A training in a project: the Ray job, with its progress bar, its MLflow run and its record."""
 
 import shutil
-import subprocess
 import sys
 import uuid
-from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.cluster.capacity import plan_resources
@@ -13,6 +10,7 @@ from pipeline.cluster.remote_job import RemoteJob, share_inputs
 from pipeline.cluster.session import connected, storage
 from pipeline.cluster.train_job import train_on_ray
 from pipeline.config.cluster import ClusterSettings
+from pipeline.project.version_control import git
 from pipeline.stages.resume_records import ResumeRecord, ResumeRecords
 from pipeline.tracking.live_run import LiveRun
 from pipeline.tracking.record import RunRecord, now_ms
@@ -52,7 +50,8 @@ def new_record(runner: "StageRunner", step: Step, key: str) -> RunRecord:
     as_trained = experiment.model_copy(
         update={"train": job.train, "loss": job.loss, "extra_trainings": {}}
     )
-    changed = _git(home, "diff", "--name-only", "HEAD", "--", ".", ":!dvc.lock")
+    written = ("dvc.lock", runner.project.splits.name, runner.project.registry.name)
+    changed = git(home, "diff", "--name-only", "HEAD", "--", ".", *(f":!{w}" for w in written))
     return RunRecord(
         key=uuid.uuid4().hex,
         digest=key,
@@ -64,7 +63,7 @@ def new_record(runner: "StageRunner", step: Step, key: str) -> RunRecord:
         tags={
             **{name: str(value) for name, value in job.origin.items() if name != DATA_SETTINGS_KEY},
             **runner.origin(),
-            "git_commit": _git(home, "rev-parse", "--verify", "HEAD"),
+            "git_commit": git(home, "rev-parse", "--verify", "HEAD"),
             "uncommitted_changes": str(bool(changed)).lower(),
             "training_code": fingerprint(step)["code"],
             "data_fingerprint": manifest.fingerprint,
@@ -114,9 +113,3 @@ def _on_ray(remote: RemoteJob, cluster: ClusterSettings, title: str, run: LiveRu
         if cluster.address:
             print(f"Training on {resources} at {cluster.address}", file=sys.stderr)
         return train_on_ray(remote, resources, cluster, report)
-
-
-@cache
-def _git(folder: Path, *arguments: str) -> str:
-    found = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
-    return found.stdout.strip() if found.returncode == 0 else ""

@@ -61,7 +61,8 @@ class Variants:
     def runner(self, experiment: Experiment, title: str) -> StageRunner:
         """With the experiment's shards. Each command prepares once, to see the raw files anew."""
         data, own = experiment.data, self.project.results(experiment.name)
-        key = digest(data.model_dump(mode="json"))
+        plain = StageRunner(experiment, own, self.project, self._params, title, self._owner)
+        key = digest(data.model_dump(mode="json"), plain.start_frames().model_dump())
         results = self._prepared.get(key, Results(self.root / f"prepare-{key}"))
         runner = _VariantRunner(
             experiment, results, self.project, self._params, title, self._owner, self

@@ -20,6 +20,7 @@ from pipeline.tracking.record import RunRecord, now_ms
 from rgbx.base.digests import digest, file_digest
 from rgbx.base.errors import RgbxError
 from rgbx.data.manifest import Manifest
+from rgbx.data.splits.frame_list import id_and_name, read_frame_list
 from rgbx.experiments.experiment import Experiment
 from rgbx.experiments.network_check import check_networks
 from rgbx.experiments.pretrained import weights_digest
@@ -38,10 +39,9 @@ class Sweep:
         self._space = Space(self.settings, base.varied({"evaluate": ON_VAL}))
         check_networks(self._space.probes)
         self._corner = self._space.probes[0]
-        if "val" not in variants.manifest(self._corner).splits:
-            raise RgbxError(
-                f"A sweep chooses on val, and {base.name} has none. Set data.val_fraction."
-            )
+        self._val = self._val_of(self._corner)
+        for probe in self._space.probes:
+            self._check_val(probe)
         self.folder = self._project.root / "sweeps" / name / self._digest()
         self.journal = self._opened(base)
         self._store = self.journal.folder(self._project)
@@ -133,12 +133,29 @@ class Sweep:
     def save(self) -> None:
         self.journal.write(self.folder / JOURNAL_FILE)
 
+    def _val_of(self, experiment: Experiment) -> tuple[list[str], list[int]]:
+        """Its frames' names, and the pixels of each class."""
+        results = self._variants.runner(experiment, self.name).results
+        val = Manifest.read(results.manifest).splits.get("val")
+        if not val:
+            raise RgbxError(
+                f"A sweep chooses on val, and {experiment.name} has none. Set data.val_fraction."
+            )
+        entries = read_frame_list(results.shards).splits["val"]
+        return [id_and_name(entry)[1] for entry in entries], val.class_pixels
+
+    def _check_val(self, experiment: Experiment) -> None:
+        if self._val_of(experiment) != self._val:
+            raise RgbxError(
+                "The space holds settings that change the frames or labels of val, so the trials' "
+                "scores could not be compared. Take those out."
+            )
+
     def _spec(self, trial: Trial) -> TrialSpec:
         experiment, cluster = self._space.experiment(trial.values), self._params.cluster
         runner, train = self._variants.runner(experiment, self.name), experiment.train
         frames = Manifest.read(runner.results.manifest).splits
-        if "val" not in frames:
-            raise RgbxError("These settings leave no val split.")
+        self._check_val(experiment)
         resources = plan_resources(cluster, train.workers, train.device, self.side_by_side)
         steps, results = steps_after_prepare(experiment, "evaluate"), runner.results
         if shared := self._shared.get(self._model_steps_key(experiment)):

@@ -15,9 +15,10 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from pipeline.config.params import MlflowSettings
-from pipeline.project.paths import Project
+from pipeline.project.paths import ARTIFACTS_FOLDER, DATABASE_FILE, Project
 from pipeline.tracking.record import RunRecord, now_ms
-from rgbx.base.errors import RgbxError
+from pipeline.tracking.relocation import follow_project
+from rgbx.base.errors import RgbxError, first_line
 
 KEY_TAG = "rgbx.run"
 LONGEST_PARAMETER = 6000
@@ -40,7 +41,7 @@ def explained(settings: MlflowSettings) -> Iterator[None]:
         cure = "Check mlflow.tracking_uri."
         if not settings.tracking_uri:
             cure = "If mlflow.db is damaged, move it away and run `rgbx register`."
-        raise TrackingError(f"MLflow failed ({str(error).splitlines()[0]}). {cure}") from None
+        raise TrackingError(f"MLflow failed ({first_line(error)}). {cure}") from None
 
 
 def connect(uri: str, patient: bool) -> None:
@@ -55,12 +56,13 @@ def connect(uri: str, patient: bool) -> None:
 class Tracker:
     def __init__(self, project: Project, settings: MlflowSettings, patient: bool = True) -> None:
         connect(project.tracking_uri(settings.tracking_uri), patient)
-        artifacts = None if settings.served else (project.home / "mlartifacts").as_uri()
+        artifacts = None if settings.served else (project.home / ARTIFACTS_FOLDER).as_uri()
         # Two processes that create one database at once corrupt it.
-        with explained(settings), FileLock(project.home / "mlflow.db.lock"):
+        with explained(settings), FileLock(project.home / f"{DATABASE_FILE}.lock"):
             if not settings.tracking_uri:
-                _create_database(project.home / "mlflow.db")
+                _create_database(project.home / DATABASE_FILE)
             self.client = mlflow.MlflowClient()
+            follow_project(self.client)
             found = self.client.get_experiment_by_name(settings.experiment)
             if found and found.lifecycle_stage == "deleted":
                 self.client.restore_experiment(found.experiment_id)
@@ -122,6 +124,25 @@ class Tracker:
             if name != "epoch"
         ]
         self.client.log_batch(run_id, metrics)
+
+
+def record_of_run(client: mlflow.MlflowClient, run_id: str) -> RunRecord:
+    """What `Tracker.restore` makes this run from again."""
+    run = client.get_run(run_id)
+    points: dict[int, dict[str, float]] = {}
+    for name in sorted(name for name in run.data.metrics if "/" not in name):  # scores have one
+        for metric in client.get_metric_history(run_id, name):
+            points.setdefault(metric.step, {"epoch": metric.step})[name] = metric.value
+    tags = sorted(run.data.tags.items())
+    return RunRecord(
+        key=run.data.tags[KEY_TAG],
+        name=run.info.run_name,
+        started_ms=run.info.start_time,
+        ended_ms=run.info.end_time,
+        settings=dict(sorted(run.data.params.items())),
+        tags={name: value for name, value in tags if not name.startswith(("mlflow.", "rgbx."))},
+        history=[points[epoch] for epoch in sorted(points)],
+    )
 
 
 def log_scores(client: mlflow.MlflowClient, run_id: str, scores: dict[str, float]) -> None:

@@ -5,6 +5,8 @@ from rgbx.frames.labels import LabelScheme
 from rgbx.frames.preprocessing import InputSpec
 
 SPLITS = ("train", "val", "test")
+EVERY_FRAME = "all"
+"""In place of a split."""
 MANIFEST_FILE = "manifest.json"
 
 

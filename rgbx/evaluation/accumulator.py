@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from rgbx.base.errors import RgbxError
-from rgbx.evaluation.metrics import bootstrap_interval, class_counts, mean_iou, score
+from rgbx.evaluation.metrics import (
+    bootstrap_interval,
+    class_counts,
+    mean_iou,
+    resampling_units,
+    score,
+)
 
 ALL = "all"
 FAULT = "fault/"
@@ -54,7 +60,8 @@ class MetricAccumulator:
         """Scores in percent, with the 95% interval of mIoU, the subsets and the faults."""
         if not self.matrices[ALL].any():
             raise RgbxError("Every pixel of the labels is ignored, so there is nothing to score.")
-        low, high = bootstrap_interval(np.array([counts for _, counts in self.frames.values()]))
+        _, units = resampling_units(list(self.frames.values()))
+        low, high = bootstrap_interval(units)
         summary = self._scores(ALL)
         summary.update(miou_low=round(low, 3), miou_high=round(high, 3))
         for group in sorted(self.matrices):

@@ -11,17 +11,22 @@ from rgbx.frames.sensor import MILLIMETRES
 from rgbx.inference.segmenter import Segmenter
 
 
+def deployed_mask(
+    segmenter: Segmenter, frame: Frame, labels: LabelScheme, x_unit: str | None
+) -> np.ndarray:
+    """As the frame's label is. `labels` are the frame's own, which must have the model's ids."""
+    order = np.array([labels.ids.index(value) for value in segmenter.config.labels.ids], np.uint8)
+    x_unit = x_unit if x_unit in MILLIMETRES and segmenter.config.inputs.sensor.unit else None
+    with naming_file(frame.name):
+        pair = segmenter.read(frame.rgb, frame.x, x_unit)
+    return order[segmenter.indices(pair.rgb, pair.readings, frame.label.shape)]
+
+
 def deployed_confusion(
     segmenter: Segmenter, frames: Iterable[Frame], labels: LabelScheme, x_unit: str | None
 ) -> np.ndarray:
-    """At the labels' size. `labels` are the frames' own, which must have the model's ids."""
-    own, classes = segmenter.config.labels, len(labels.classes)
-    order = np.array([labels.ids.index(value) for value in own.ids], np.uint8)
-    x_unit = x_unit if x_unit in MILLIMETRES and segmenter.config.inputs.sensor.unit else None
+    classes = len(labels.classes)
     matrix = np.zeros((classes, classes), np.int64)
     for frame in frames:
-        with naming_file(frame.name):
-            pair = segmenter.read(frame.rgb, frame.x, x_unit)
-        indices = segmenter.indices(pair.rgb, pair.readings, frame.label.shape)
-        matrix += confusion(frame.label, order[indices], classes)
+        matrix += confusion(frame.label, deployed_mask(segmenter, frame, labels, x_unit), classes)
     return matrix

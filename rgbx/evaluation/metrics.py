@@ -1,12 +1,15 @@
 """Scores, in percent, from one integer confusion matrix over a whole split."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from rgbx.data.splits.hold_out import recording
 from rgbx.frames.labels import IGNORE
 
 RESAMPLES = 1000
+RECORDINGS_TO_RESAMPLE = 5
 
 
 class Scores(NamedTuple):
@@ -40,17 +43,29 @@ def class_counts(matrix: np.ndarray) -> np.ndarray:
 
 def mean_iou(counts: np.ndarray) -> np.ndarray:
     """Of `class_counts` (..., 3, classes), over the classes that are labelled."""
-    return _iou(counts).sum(-1) / (counts[..., 1, :] > 0).sum(-1)
+    return class_iou(counts).sum(-1) / (counts[..., 1, :] > 0).sum(-1)
 
 
-def bootstrap_interval(frame_counts: np.ndarray) -> tuple[float, float]:
-    """The middle 95% of mIoU over splits drawn from these (frames, 3, classes) with replacement."""
+def resampling_units(frames: Sequence[tuple[str, np.ndarray]]) -> tuple[str, np.ndarray]:
+    """Of names and counts. Neighbours are alike, so recordings count as one if there are enough."""
+    recordings: dict[str, np.ndarray] = {}
+    for name, counts in frames:
+        recordings[recording(name)] = recordings.get(recording(name), 0) + counts
+    if RECORDINGS_TO_RESAMPLE <= len(recordings) < len(frames):
+        return "recordings", np.array(list(recordings.values()))
+    return "frames", np.array([counts for _, counts in frames])
+
+
+def bootstrap_interval(
+    frame_counts: np.ndarray, measure: Callable[[np.ndarray], np.ndarray] = mean_iou
+) -> tuple[float, float]:
+    """The middle 95% of `measure` over splits drawn from (frames, ..., 3, classes)."""
     from scipy.stats import bootstrap  # takes half a second to import
 
-    labelled = frame_counts[frame_counts[:, 1].any(1)]
+    labelled = frame_counts[frame_counts.reshape(len(frame_counts), -1).any(1)]
 
     def miou(drawn: np.ndarray) -> np.ndarray:
-        return mean_iou(labelled[drawn].sum(0))
+        return measure(labelled[drawn].sum(0))
 
     # SciPy refuses a single frame. Two copies of it give the same interval, of no width.
     frames = np.resize(np.arange(len(labelled)), max(2, len(labelled)))
@@ -62,7 +77,7 @@ def score(matrix: np.ndarray) -> Scores:
     counts = class_counts(matrix)
     correct, labelled, _ = counts
     present = labelled > 0
-    iou = _iou(counts)
+    iou = class_iou(counts)
     accuracy = 100 * correct / np.maximum(labelled, 1)
 
     def by_class(values: np.ndarray) -> list[float | None]:
@@ -81,6 +96,6 @@ def score(matrix: np.ndarray) -> Scores:
     )
 
 
-def _iou(counts: np.ndarray) -> np.ndarray:
+def class_iou(counts: np.ndarray) -> np.ndarray:
     correct, labelled, predicted = np.moveaxis(counts, -2, 0)
     return 100 * correct / np.maximum(labelled + predicted - correct, 1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+SPLITS_FILE = "splits.json"
 WORK_FOLDER = ".work"
 """Where `rgbx.train` keeps its results, in the model folder that it writes."""
 

@@ -1,7 +1,8 @@
 """Where a step's work is done. This runner does it in this process, and the pipeline's on Ray."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -10,11 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 from rgbx.base.atomic import replacing
 from rgbx.base.digests import digest, file_digest
+from rgbx.data.settings import DataSettings
+from rgbx.data.splits.model_frames import ModelFrames
+from rgbx.data.splits.record import SplitRecord
 from rgbx.experiments.experiment import Experiment
 from rgbx.experiments.pretrained import check_pretrained
-from rgbx.experiments.results import Results
+from rgbx.experiments.results import SPLITS_FILE, Results
+from rgbx.experiments.seen import STARTED_FROM_KEY, frames_of, shards_beside
 from rgbx.experiments.step import Step, fingerprint
-from rgbx.models.folder import WEIGHTS_FILE, save_model
+from rgbx.models.folder import WEIGHTS_FILE, read_config, save_model
 from rgbx.training.job import History, Job
 from rgbx.training.progress_bar import training_bar
 
@@ -56,8 +61,41 @@ class Runner:
         """What a trained model records of its start."""
         weights = self.starting_weights
         if weights and weights.is_dir():
-            return {"started_from_sha256": file_digest(weights / WEIGHTS_FILE)}
+            return {STARTED_FROM_KEY: file_digest(weights / WEIGHTS_FILE)}
         return {}
+
+    @property
+    def splits_file(self) -> Path:
+        return self.results.folder / SPLITS_FILE
+
+    def prepared(self) -> list[tuple[Path, DataSettings]]:
+        """The shards whose frames keep their splits, each with its settings. They may be absent."""
+        return [(self.results.shards, self.experiment.data)]
+
+    def start_frames(self) -> ModelFrames:
+        """Those of the stored model that the training starts from, if any."""
+        start = self.named_weights()
+        if not start or not start.is_dir():
+            return ModelFrames()
+        places = [*shards_beside(start), *(shards for shards, _ in self.prepared())]
+        return frames_of(read_config(start), places, self.splits_file) or ModelFrames(
+            complete=False
+        )
+
+    def split_record(self) -> SplitRecord:
+        """With any shards that the file lacks, such as an earlier release's."""
+        record = SplitRecord.at(self.splits_file)
+        for shards, data in self.prepared():
+            record.add_if_new(shards, data)
+        return record
+
+    @contextmanager
+    def recording_splits(self) -> Iterator[SplitRecord]:
+        """What the block adds to the record is kept."""
+        record = self.split_record()
+        record.keep(self.splits_file)  # the block may replace the shards that it came from
+        yield record
+        record.keep(self.splits_file)
 
     def for_step(self, step: Step, key: str) -> "Runner":
         """The runner whose folder is to hold this step's results."""

@@ -28,7 +28,7 @@ RECORDED_DATA_SETTINGS = {
     *("val_fraction", "test_fraction", "split_by", "seed", "exclude"),
     *("rgb_folder", "x_folder", "label_folder"),
 }
-"""A model's `origin` holds them under DATA_SETTINGS_KEY, so that its splits can be found again."""
+"""A model's `origin` holds them under DATA_SETTINGS_KEY, so that its data can be read again."""
 
 
 def steps_of(experiment: Experiment) -> dict[str, Step]:
@@ -106,6 +106,7 @@ def _training_step(experiment: Experiment, name: str, measured: tuple[str, ...])
 def _prepare(runner: Runner) -> None:
     from rgbx.data.prepare import prepare
     from rgbx.data.scenes import write_scenes
+    from rgbx.data.splits.history import FrameHistory
 
     data = runner.experiment.data
     if data.path:
@@ -115,7 +116,10 @@ def _prepare(runner: Runner) -> None:
         raw = runner.results.scenes
         with replacing(raw) as folder:
             write_scenes(folder, data.dataset, data.scenes, data.seed)
-    manifest = prepare(raw, runner.results.shards, data)
+    with runner.recording_splits() as record:
+        history = FrameHistory(record, runner.start_frames())
+        manifest = prepare(raw, runner.results.shards, data, history)
+        record.add(runner.results.shards, data)
     counts = (
         f"{split.frames} {name}{' (held out)' if split.held_out else ''}"
         for name, split in manifest.splits.items()
@@ -126,6 +130,7 @@ def _prepare(runner: Runner) -> None:
 def _train(name: str, measured: tuple[str, ...], runner: Runner) -> None:
     measurements = {step: read_json(runner.results.measurement(step)) for step in measured}
     job = job_for(runner.experiment, name, measurements)
+    job = job.model_copy(update={"start_frames": runner.start_frames()})
     _write_curves(runner.results, name, runner.train(steps_of(runner.experiment)[name], job))
 
 

@@ -61,6 +61,15 @@ class LabelScheme(Schema):
         assert values is not None
         return self._from_ids(whole_numbers(values))
 
+    def difference(self, other: "LabelScheme", here: str, there: str) -> str | None:
+        """The first id that means another class in `other`, with the words for the two places."""
+        own, theirs = (dict(zip(one.ids, one.classes, strict=True)) for one in (self, other))
+        for value in sorted(own.keys() | theirs.keys()):
+            if own.get(value) != theirs.get(value):
+                their_name, name = (names.get(value, "unused")[:80] for names in (theirs, own))
+                return f"{value} is {their_name} {there}, and {name} {here}"
+        return None
+
     @property
     def id_type(self) -> np.dtype:
         return np.min_scalar_type(max(self.ids))

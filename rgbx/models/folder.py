@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from rgbx.base.errors import RgbxError, first_line
 from rgbx.base.schema import Document
+from rgbx.data.splits.model_frames import ModelFrames
 from rgbx.frames.labels import LabelScheme
 from rgbx.frames.preprocessing import InputSpec
 from rgbx.models.catalogue import Architecture
@@ -29,6 +30,12 @@ class ModelConfig(Document):
     """The working size over the prepared size, for the usual frame."""
     origin: dict[str, str | int | bool | None]
     """Where the model came from."""
+    frames: ModelFrames | None = None
+    """None in version 1."""
+
+    @property
+    def data_fingerprint(self) -> str:
+        return str(self.origin.get("data_fingerprint"))
 
 
 def save_model(folder: Path, config: ModelConfig, network: "FusionNetwork") -> None:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from rgbx.base.schema import Schema
 from rgbx.data.manifest import Manifest
+from rgbx.data.splits.model_frames import ModelFrames
 from rgbx.models.catalogue import Architecture
 from rgbx.models.settings import LossSettings
 from rgbx.training.settings import TrainSettings
@@ -18,6 +19,7 @@ class Job(Schema):
     measurements: dict[str, Any] = {}
     """The results of the model's earlier `Measurement` steps, by name."""
     origin: dict[str, str | int | bool | None] = {}
+    start_frames: ModelFrames = ModelFrames()
 
     def scale(self, manifest: Manifest) -> float:
         short_side = self.train.short_side

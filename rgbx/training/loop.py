@@ -12,6 +12,7 @@ from torch import Tensor
 
 from rgbx.base.errors import RgbxError
 from rgbx.data.shards import ShardReader
+from rgbx.data.splits.frame_list import read_frame_list
 from rgbx.evaluation.metrics import confusion, score
 from rgbx.inference.backends.eager import best_class
 from rgbx.models.folder import ModelConfig
@@ -43,6 +44,7 @@ class Training:
         self.rank, self.workers = rank_and_world_size()
         reader = self._reader = ShardReader(shards, "train")
         manifest = self.manifest = reader.manifest
+        self._used_frames = job.start_frames.followed_by(read_frame_list(shards).ids())
         self.scale = job.scale(manifest)
         height, width = (
             max(SMALLEST_CROP, round(side * self.scale))
@@ -115,6 +117,7 @@ class Training:
             inputs=self.inputs,
             scale=self.scale,
             origin=origin,
+            frames=self._used_frames,
         )
         return config, self.network.eval()
 

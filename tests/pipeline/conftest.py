@@ -69,9 +69,10 @@ def copy(demo, tmp_path):
 
 @pytest.fixture
 def unlogged(copy):
-    """The same without MLflow's store, whose artefacts would lie in the original."""
+    """The same with nothing logged or registered."""
     (copy.folder / "mlflow.db").unlink()
-    shutil.rmtree(copy.folder / "mlartifacts")
+    for folder in ("mlartifacts", "registry"):
+        shutil.rmtree(copy.folder / folder)
     return copy
 
 

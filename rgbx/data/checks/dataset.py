@@ -17,6 +17,7 @@ from rgbx.data.manifest import SPLITS, Manifest, Shard, Split
 from rgbx.data.readers.catalogue import read_dataset
 from rgbx.data.readers.raw import RawFrame
 from rgbx.data.settings import DataSettings
+from rgbx.data.splits.history import FrameHistory
 from rgbx.frames.preprocessing import InputSpec
 
 NEAREST_MM, FARTHEST_MM = 20, 500_000
@@ -24,9 +25,15 @@ NEAREST_MM, FARTHEST_MM = 20, 500_000
 
 
 class DatasetCheck:
-    def __init__(self, path: Path, settings: DataSettings, for_training: bool = True) -> None:
+    def __init__(
+        self,
+        path: Path,
+        settings: DataSettings,
+        history: FrameHistory | None = None,
+        for_training: bool = True,
+    ) -> None:
         self.path, self.settings = path, settings
-        self.data = read_dataset(path, settings)
+        self.data = read_dataset(path, settings, history)
         self.labels = settings.label_scheme()
         self.sensor = detect_sensor(self.data, settings)
         self.size = settings.known.size if settings.known else None

@@ -9,6 +9,7 @@ import numpy as np
 from rgbx.base.errors import DataError, Problem, RgbxError
 from rgbx.data.checks.palettes import Palette, used_palette
 from rgbx.data.readers.raw import RawFrame
+from rgbx.data.splits.frame_ids import frame_id
 from rgbx.frames.decoding import encode, rgb_pixels
 from rgbx.frames.labels import LabelScheme, count_pixels
 from rgbx.frames.pairs import (
@@ -26,6 +27,7 @@ from rgbx.frames.sensor import Sensor, x_pixels
 
 class CheckedFrame(NamedTuple):
     frame: Frame
+    id: str
     members: dict[str, bytes]
     """What a shard stores of it, by suffix."""
     inputs_digest: bytes
@@ -78,6 +80,7 @@ def check_frame(
     stored = {role: image.stored() for role, image in images.items()} | {"label": encode(label)}
     return CheckedFrame(
         Frame(raw.name, rgb, x, label),
+        frame_id(raw.name, rgb),
         {role + suffix: content for role, (suffix, content) in stored.items()},
         _digest(rgb, x),
         _digest(label),

@@ -10,6 +10,7 @@ from rgbx.base.sampling import spread
 from rgbx.data.checks.contact_sheet import contact_sheet, tiles
 from rgbx.data.checks.dataset import DatasetCheck
 from rgbx.data.settings import DataSettings
+from rgbx.data.splits.history import FrameHistory
 
 SHEET_FRAMES = 6
 
@@ -23,8 +24,8 @@ class CheckReport(NamedTuple):
     sheet: Image.Image | None
 
 
-def check(path: Path, settings: DataSettings) -> CheckReport:
-    checked = DatasetCheck(path, settings)
+def check(path: Path, settings: DataSettings, history: FrameHistory | None = None) -> CheckReport:
+    checked = DatasetCheck(path, settings, history)
     every = [frame for frames in checked.splits.values() for frame in frames]
     shown = {every[position].name for position in spread(len(every), SHEET_FRAMES)}
     rows = [

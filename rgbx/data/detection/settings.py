@@ -12,9 +12,9 @@ from rgbx.base.progress import progress
 from rgbx.data.detection.sensor import detect_sensor
 from rgbx.data.readers.catalogue import read_dataset
 from rgbx.data.readers.class_list import read_class_list
-from rgbx.data.readers.hold_out import default_grouping
 from rgbx.data.readers.raw import RawData, RawFrame
 from rgbx.data.settings import DataSettings
+from rgbx.data.splits.hold_out import default_grouping
 from rgbx.frames.decoding import single_channel
 from rgbx.frames.labels import MAX_CLASSES, count_pixels, whole_numbers
 from rgbx.frames.pairs import FileError, naming_file, open_source

@@ -7,12 +7,12 @@ from pathlib import Path
 from rgbx.base.errors import RgbxError, suggest
 from rgbx.base.plugins import LAYOUT_GROUP, load_plugin, plugins
 from rgbx.data.readers.folders import read_folders
-from rgbx.data.readers.hold_out import hold_out
 from rgbx.data.readers.layouts import Layout
 from rgbx.data.readers.nyuv2 import read_nyuv2
 from rgbx.data.readers.raw import RawData
 from rgbx.data.readers.sunrgbd import read_sunrgbd
 from rgbx.data.settings import DataSettings
+from rgbx.data.splits.history import FrameHistory, split_frames
 from rgbx.frames.files import Files, list_files, with_archives_opened
 
 Reader = Callable[[Files, DataSettings], RawData | None]
@@ -20,7 +20,9 @@ Reader = Callable[[Files, DataSettings], RawData | None]
 READERS: tuple[Reader, ...] = (read_nyuv2, read_sunrgbd, read_folders)
 
 
-def read_dataset(path: Path, settings: DataSettings) -> RawData:
+def read_dataset(
+    path: Path, settings: DataSettings, history: FrameHistory | None = None
+) -> RawData:
     check_present(path, settings)
     files = list_files(data_folder(path))
     # An unpacked copy comes before the zip file that was left beside it.
@@ -28,7 +30,7 @@ def read_dataset(path: Path, settings: DataSettings) -> RawData:
     if data is None:
         raise RgbxError(f"{path} is in no layout that rgbx knows. {_advice(path, settings)}")
     _exclude(data, settings.exclude)
-    hold_out(data, settings)
+    split_frames(data, settings, history or FrameHistory())
     return data
 
 

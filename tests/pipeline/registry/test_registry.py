@@ -1,77 +1,21 @@
 import json
-import os
 import shutil
 import subprocess
 import sys
-import uuid
-from unittest.mock import patch
+from pathlib import Path
 
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from pipeline.cli import main
 from pipeline.config.params import read_params
-from pipeline.registry.history import Decision, champion, champion_before, decisions
+from pipeline.registry.history import Decision, champion_before, decisions
+from rgbx.data.splits.frame_list import read_frame_list
 from rgbx.experiments.experiment import resolve
-from rgbx.models.folder import load_model, save_model
-from tests.pipeline.shell import client
 
 NAME = "demo_lrfnet"
-
-
-class Registry:
-    """Version 1 is the demo's model, and is not yet champion."""
-
-    def __init__(self, shell, capsys):
-        self.shell, self.capsys, self.results = shell, capsys, shell.folder / "results" / NAME
-        self.original = shutil.copytree(self.results / "model", shell.folder / "original")
-        self.run("register", NAME)
-        self.mlflow = client(shell.folder)
-
-    def run(self, *arguments, status=0):
-        found = main(arguments)
-        output = "".join(self.capsys.readouterr())
-        assert found == status, output
-        return output
-
-    def add(self, blind_to=None, rename=None, scores=lambda metrics: metrics):
-        """Register another model, as if it had been trained."""
-        config, network = load_model(self.original)
-        if blind_to is not None:
-            with torch.no_grad():
-                network.head[1].bias[blind_to] -= 1000
-        save_model(self.results / "model", config, network)
-        for file in ("model/model.json", "shards/manifest.json") if rename else ():
-            self.shell.edit(f"results/{NAME}/{file}", *rename)
-        key = json.loads((self.results / "run.json").read_text())["key"]
-        self.shell.edit(f"results/{NAME}/run.json", key, uuid.uuid4().hex)
-        self.run("stage", "evaluate", NAME)
-        metrics = self.results / "metrics.json"
-        metrics.write_text(json.dumps(scores(json.loads(metrics.read_text()))))
-        self.run("stage", "register", NAME)
-
-    def refused(self, *options):
-        """The gates that failed."""
-        before = self.champion
-        lines = self.run("promote", NAME, *options, status=1).splitlines()
-        assert self.champion == before
-        assert decisions(self.mlflow, NAME)[-1].action == "refused"
-        return [line.split("|")[1].strip() for line in lines if "| FAIL" in line]
-
-    @property
-    def champion(self):
-        return champion(self.mlflow, NAME)
-
-
-@pytest.fixture
-def registry(unlogged, monkeypatch, capsys):
-    monkeypatch.chdir(unlogged.folder)
-    monkeypatch.setattr(sys, "path", list(sys.path))  # MLflow puts each model's code in front
-    with patch.dict(os.environ):  # and its addresses into the environment
-        yield Registry(unlogged, capsys)
 
 
 def test_promotion_refusal_and_rollback(registry):
@@ -86,6 +30,8 @@ def test_promotion_refusal_and_rollback(registry):
     registry.shell.set("promotion", "class_margin=100", "latency_ms=0.001")
     assert registry.refused() == ["Latency"]
     registry.shell.set("promotion", "latency_ms=10000")
+    assert "Version 2 would be promoted" in registry.run("promote", NAME, "--dry-run")
+    assert registry.champion == "1"
     assert "| person " in registry.run("promote", NAME)
     assert registry.champion == "2"
     registry.run("rollback", NAME, "--reason", "misses people")
@@ -126,11 +72,76 @@ def test_a_version_without_validation_needs_a_recorded_override(registry):
     )
 
 
+def test_only_frames_that_the_champion_has_not_seen_are_compared(registry):
+    val = read_frame_list(registry.results / "shards").ids()["val"]
+    registry.add(seen=val[:20])
+    registry.run("promote", NAME)
+    assert registry.refused("--version", "1") == ["Unseen frames"]
+    registry.shell.set("promotion", "least_frames=4")
+    output = registry.run("promote", NAME, "--version", "1", "--dry-run")
+    assert "4 of the 24 generated scenes of val" in output
+    registry.shell.set("promotion", "least_frames=5")
+    registry.run("promote", NAME, "--version", "1", "--without-validation", "--reason", "a need")
+    assert decisions(registry.mlflow, NAME)[-1].without_validation
+
+
+def test_compare_takes_versions_exports_and_experiments(registry):
+    recorded = json.loads((registry.results / "metrics.json").read_text())
+    registry.add(blind_to=2)
+    later = json.loads((registry.results / "metrics.json").read_text())
+    export, scenes = f"results/{NAME}/export/model.onnx", f"results/{NAME}/scenes"
+    for first, split, options in (
+        (f"models:/{NAME}/1", "val", []),
+        (export, "test", ["--data", scenes]),
+    ):
+        assert main(["compare", first, NAME, "--json", "--split", split, *options]) == 0
+        found = json.loads(registry.capsys.readouterr().out)
+        assert found["frames"] == 24
+        assert [found["miou"]["a"], found["miou"]["b"]] == pytest.approx(
+            [recorded[split]["miou"], later[split]["miou"]], abs=0.01
+        )
+        assert found["miou"]["low"] < found["miou"]["change"] < found["miou"]["high"] < 0
+        assert min(found["classes"], key=lambda row: row["change"])["name"] == "person"
+    assert "Greatest losses" in Path(found["page"]).read_text()
+    assert "seen in training: 96" in registry.run("compare", "original", NAME, "--split", "all")
+    assert "has other classes" in registry.run("compare", "demo_glpnet", NAME, status=1)
+    assert "give an .html" in registry.run("compare", NAME, NAME, "--out", "dvc.lock", status=1)
+
+
+def test_a_version_never_changes(registry):
+    registry.run("promote", NAME)
+    stored, tags = registry.stored("@champion"), registry.mlflow.get_model_version(NAME, "1").tags
+    assert "export/model.int8.onnx" in stored
+    fewer = "export.calibration_frames=2"
+    registry.run(
+        "export",
+        f"models:/{NAME}@champion",
+        "--out",
+        "files",
+        "--set",
+        fewer,
+        "--set",
+        "export.int8_margin=100",
+    )
+    assert "Already registered" in registry.run("register", NAME)
+    shutil.copyfile("files/model.int8.onnx", registry.results / "export/model.int8.onnx")
+    assert f"Registered {NAME} version 2" in registry.run("register", NAME)
+    registry.shell.edit(f"results/{NAME}/metrics.json", '"miou": ', '"miou": 1')
+    assert f"Registered {NAME} version 3" in registry.run("register", NAME)
+    assert f"Already registered: {NAME} version 3" in registry.run("register", NAME)
+    assert registry.stored("@champion") == stored
+    first = registry.mlflow.get_model_version(NAME, "1")
+    assert first.tags == tags
+    assert registry.mlflow.get_run(first.run_id).data.metrics["val/miou"] == float(tags["val_miou"])
+    changed = {name for name, _ in registry.stored("/3").items() ^ stored.items()}
+    assert changed == {"export/model.int8.onnx", "metrics.json"}
+
+
 def test_the_champion_is_traced_and_loaded_without_the_results(registry, tmp_path):
     registry.run("promote", NAME)
     folder = registry.shell.folder
     manifest = json.loads((registry.results / "shards/manifest.json").read_text())
-    for gone in ("results", "original", ".dvc/cache"):
+    for gone in ("results", "original", "registry", ".dvc/cache"):
         shutil.rmtree(folder / gone)
     origin = YAML(typ="safe").load(registry.run("versions", NAME, "--version", "1"))
     assert origin["git_commit"] == registry.shell("git rev-parse HEAD~").strip()
@@ -155,7 +166,7 @@ def test_each_rollback_undoes_one_promotion(moves):
     stack, history = [], []
     for move in moves:
         current = stack[-1] if stack else None
-        earlier = champion_before(history, current or "")
+        earlier = champion_before(history, current, "123")
         assert earlier == (stack[-2] if stack[1:] else None)
         if move == current or (move == "back" and not earlier):
             continue

@@ -1,7 +1,5 @@
 import base64
 import io
-import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +9,7 @@ from PIL import Image
 import rgbx
 from pipeline.cli import main
 from tests.pipeline.services import free_port
-from tests.pipeline.shell import Shell, client
+from tests.pipeline.shell import Shell
 
 RESULTS = "results/demo_glpnet"
 
@@ -87,14 +85,3 @@ def test_predict_finds_a_registered_model(demo, pair, tmp_path, monkeypatch, cap
     assert "has no alias champion. It has: challenger" in capsys.readouterr().err
     assert main(["predict", "models:/demo_glpnet@challenger", *arguments]) == 0
     np.testing.assert_array_equal(Image.open(tmp_path / rgb.name), mask)
-
-
-def test_exporting_a_registered_model_replaces_its_figures(unlogged, monkeypatch):
-    monkeypatch.chdir(unlogged.folder)
-    unlogged("rgbx register demo_glpnet")
-    only_float32 = ["--set", "export.precisions=[float32]"]
-    assert main(["export", "models:/demo_glpnet/1", "--out", "files", *only_float32]) == 0
-    outcome = json.loads(Path("files/export.json").read_text())["outcomes"]["float32"]
-    tags = client(unlogged.folder).get_model_version("demo_glpnet", "1").tags
-    assert tags["export.float32.latency_ms"] == f"{outcome['latency_ms']:.3f}"
-    assert "export.int8.latency_ms" not in tags

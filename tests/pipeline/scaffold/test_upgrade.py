@@ -79,6 +79,11 @@ def test_upgrading_keeps_edits_results_checkpoints_and_the_registry(demo, earlie
         assert len(set(map(file_digest, manifests))) == 1  # which hold each shard's digest
 
     assert "promoted version 1" in shell("rgbx promote demo_lrfnet")
+    # The shards that tell an earlier model's frames may go, and so may the database.
+    shell(f"mv {RESULTS}/shards shards && rm -r mlflow.db mlartifacts")
+    compare = f"rgbx compare models:/demo_lrfnet@champion {RESULTS}/export --split all"
+    assert "seen in training: 96" in shell(f"{compare} --data shards")
+    shell(f"mv shards {RESULTS}")
     frame = ShardReader(folder / RESULTS / "shards", "test")[0]
     expected = rgbx.load(folder / RESULTS / "model", "cpu", "torch").predict(frame.rgb, frame.x)
     exported = rgbx.load(folder / RESULTS / "export").predict(frame.rgb, frame.x)

@@ -8,6 +8,7 @@ import pytest
 
 import rgbx
 from rgbx.data.shards import ShardReader
+from rgbx.data.splits.frame_list import read_frame_list
 from rgbx.evaluation.metrics import confusion, score
 from tests.pipeline.shell import LOOPBACK, Shell, client, stages_in, train_in_python
 from tests.raw import pixels, save, write_own
@@ -148,9 +149,10 @@ def test_the_registry_has_each_export_with_its_own_figures(demo, name):
         assert stored.read_bytes() == (folder / file).read_bytes()
 
 
-def test_a_lost_database_is_refilled_without_training(demo, unlogged):
-    unlogged("rgbx register && rgbx register demo_lrfnet")
-    assert registry(unlogged.folder) == registry(demo.folder)
+def test_a_lost_database_is_refilled_without_training(demo, copy):
+    copy("rm -r mlflow.db mlartifacts && rgbx register")
+    assert registry(copy.folder) == registry(demo.folder)
+    assert copy("git status --porcelain") == ""
 
 
 def test_another_clone_pulls_the_results_and_only_registers_them(demo, copy):
@@ -242,6 +244,25 @@ def test_changed_raw_data_is_prepared_again_and_lost_data_costs_no_shards(copy, 
     assert "--allow-missing" in copy("dvc repro configure")
     assert stage not in copy.stages(f"{prepare} --allow-missing")
     assert len(ShardReader(copy.folder / "results/own_vitfuse/shards", "train")) == 3
+
+
+def test_frames_keep_their_splits_in_a_clone_and_a_second_experiment(copy):
+    def splits(name):
+        copy(f"dvc repro vitfuse_prepare@{name}")
+        return read_frame_list(copy.folder / "results" / name / "shards").splits
+
+    raw = write_own(copy.folder.parent / "raw", [f"{r}_{n}" for r in "abcd" for n in range(3)])
+    copy("rgbx init ../own --data ../raw")
+    copy.folder = raw.parent / "own"
+    first = splits("own_vitfuse")
+    copy("git add dvc.lock && git commit -m Prepared && git clone . ../clone")
+    copy.folder = raw.parent / "clone"
+    write_own(raw, [f"{r}_{n}" for r in "efghijklmnopqrst" for n in range(3)])
+    data = f"data={{path: {raw}, x_kind: thermal, classes: [w, x, y, z]}}"
+    copy.set("experiments.second", data, "model=vitfuse")
+    copy.set("selected", "vitfuse=[second]")
+    second = splits("second")
+    assert all(set(first[split]) < set(second[split]) for split in ("train", "val"))
 
 
 @pytest.mark.parametrize("name", DEMOS)

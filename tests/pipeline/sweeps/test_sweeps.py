@@ -123,6 +123,12 @@ def test_adopting_changes_one_experiment_even_where_yaml_shares_its_settings(tmp
     assert b"# mine\r\n" in (tmp_path / "params.yaml").read_bytes()
 
 
+def test_a_space_that_changes_val_is_refused(copy):
+    copy.set("sweeps.mine", "experiment=demo_glpnet")
+    copy.set("sweeps.mine.space", "data.val_fraction=[0.1, 0.2]")
+    assert "could not be compared" in copy("rgbx sweep mine", succeeds=False)
+
+
 def test_a_local_sweep_shares_the_first_step_stops_a_bad_trial_and_is_adopted(
     unlogged, monkeypatch
 ):

@@ -80,8 +80,30 @@ def test_evaluate_finds_the_frames_that_training_held_out(raw, tmp_path):
     assert rgbx.evaluate(tmp_path / "out", raw).miou == pytest.approx(expected, abs=1e-3)
 
     write_own(raw, ["e_0"], "depth", np.uint16)
-    with pytest.raises(rgbx.RgbxError, match="may be frames that it has seen"):
-        rgbx.evaluate(tmp_path / "out", raw)
+    assert rgbx.evaluate(tmp_path / "out", raw).miou == pytest.approx(expected, abs=1e-3)
+    with pytest.raises(rgbx.RgbxError, match="held out cannot be found"):
+        rgbx.evaluate(tmp_path / "out", write_own(tmp_path / "new", "xyz", "depth", np.uint16))
+
+    (raw / "val.txt").write_text(
+        "\n".join([*(frame.name for frame in frames), "a_1", "a_2", "a_3"])
+    )
+    assert rgbx.evaluate(tmp_path / "out", raw).miou == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_fine_tuning_keeps_the_splits_and_inherits_the_frames(raw, tmp_path):
+    def names(out, split):
+        return {frame.name for frame in ShardReader(tmp_path / out / ".work/shards", split)}
+
+    first = rgbx.train(raw, tmp_path / "first", settings=SMALL).config.frames
+    write_own(raw, [f"{r}_{n}" for r in "efghijklmnopq" for n in range(4)], "depth", np.uint16)
+    for file in raw.glob(f"*/{min(names('first', 'train'))}.png"):
+        file.unlink()
+    start = {"network.pretrained": str(tmp_path / "first"), "train.epochs": 1}
+    second = rgbx.train(raw, tmp_path / "second", settings=SMALL | start).config.frames
+    assert names("first", "val") < names("second", "val")
+    assert not names("first", "train") & names("second", "val")
+    assert first.seen < second.seen
+    assert len(second.seen) == len(names("second", "train")) + 1
 
 
 def test_evaluate_takes_a_lone_test_split_and_other_units(folders, scene_shards, tmp_path):

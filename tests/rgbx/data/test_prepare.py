@@ -5,17 +5,12 @@ import shutil
 import numpy as np
 import pytest
 import webdataset
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
 from rgbx import RgbxError
 from rgbx.data import shards
 from rgbx.data.manifest import Manifest
 from rgbx.data.prepare import prepare
-from rgbx.data.readers.hold_out import hold_out
-from rgbx.data.readers.raw import RawData, RawFrame
-from rgbx.data.settings import DataSettings
 from tests.raw import pixels, prepared, save, settings_for, write_own
 
 
@@ -108,39 +103,3 @@ def test_a_damaged_shard_is_named(tmp_path):
     shard.write_bytes(content)
     with pytest.raises(RgbxError, match=r"train-000000\.tar is missing or damaged"):
         shards.ShardReader(shard.parent, "train")
-
-
-def held_out(names, **settings):
-    data = RawData("", {}, {"train": [RawFrame(name, None, None, None) for name in names]})
-    hold_out(data, DataSettings(path="", **settings))
-    return {split: [frame.name for frame in frames] for split, frames in data.splits.items()}
-
-
-@given(
-    sizes=st.lists(st.integers(1, 30), min_size=2, max_size=9),
-    seed=st.integers(0, 9),
-    joint=st.sampled_from(["/", "_frame"]),
-)
-def test_a_recording_stays_on_one_side(sizes, seed, joint):
-    names = [f"{r}_bag{r}a{joint}{n:04d}" for r, size in enumerate(sizes) for n in range(size)]
-    splits = held_out(names, seed=seed)
-    train, val = ({name[0] for name in splits[split]} for split in ("train", "val"))
-    assert train and val and not train & val
-    assert sorted(splits["train"] + splits["val"]) == sorted(names)
-
-
-def test_one_recording_is_cut_in_time():
-    names = [f"{n:04d}" for n in range(20)]
-    assert held_out(names, test_fraction=0.2) == {
-        "train": names[:14],
-        "test": names[16:],
-        "val": names[14:16],
-    }
-
-
-def test_a_public_data_set_is_held_out_by_seed():
-    names = [f"{n:04d}" for n in range(795)]
-    first, again, other = (held_out(names, dataset="nyuv2", seed=seed)["val"] for seed in (0, 0, 1))
-    assert len(first) == 80
-    assert first == again != other
-    assert held_out(names, dataset="nyuv2", val_fraction=0) == {"train": names}

@@ -35,3 +35,15 @@ def test_an_interval_takes_more_than_one_frame():
     assert interval_text(counted.headline()) == ""
     counted.add_frame(1, "wrong", np.array([[0, 4], [4, 0]]), None)
     assert interval_text(counted.headline()) == "0.0 to 100.0"
+
+
+def test_neighbouring_frames_do_not_narrow_the_interval():
+    def interval(frames_of_each):
+        counted = MetricAccumulator()
+        for position in range(6 * frames_of_each):
+            recording = position % 6
+            matrix = np.array([[9, recording], [1, 9]])
+            counted.add_frame(position, f"{recording}/{position}", matrix, None)
+        return interval_text(counted.headline())
+
+    assert interval(20) == interval(1)

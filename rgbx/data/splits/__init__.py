@@ -1,0 +1,1 @@
+"""Which split a frame belongs to, for the life of a project."""
