@@ -19,7 +19,7 @@ SIZE = (18, 24)
 
 def pixels(name, x_dtype=np.uint8, size=SIZE):
     """RGB, a second image and a label of 0 to 3, all particular to the name."""
-    random = np.random.default_rng(zlib.crc32(name.encode()))
+    random = np.random.default_rng(zlib.crc32(name.encode(errors="surrogateescape")))
     x = {
         np.uint8: random.integers(1, 256, size),
         np.uint16: random.integers(7000, 9000, size),

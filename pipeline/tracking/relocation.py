@@ -12,7 +12,7 @@ import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
-from pipeline.project.paths import ARTIFACTS_FOLDER, DATABASE_FILE, sqlite_file
+from pipeline.project.paths import ARTIFACTS_FOLDER, DATABASE_FILE, PARAMS_FILE, sqlite_file
 from rgbx.base.atomic import replacing
 
 ADDRESS_COLUMNS = {
@@ -29,6 +29,8 @@ def follow_project(client: MlflowClient) -> None:
     if not database or database.name != DATABASE_FILE:
         return
     here = database.resolve().with_name(ARTIFACTS_FOLDER)
+    if not here.with_name(PARAMS_FILE).is_file():
+        return
     recorded = {found.artifact_location for found in client.search_experiments(ViewType.ALL)}
     for before in recorded - {here.as_uri()}:
         if before.startswith("file:") and before.endswith(f"/{ARTIFACTS_FOLDER}"):

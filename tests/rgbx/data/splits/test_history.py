@@ -132,3 +132,8 @@ def test_blank_pictures_are_not_one_frame():
     black = np.zeros((8, 8, 3), np.uint8)
     assert frame_id("a", black) != frame_id("b", black)
     assert frame_id("a", pixels("a")[0]) == frame_id("b", pixels("a")[0])
+
+
+def test_any_name_is_recorded(raw, split):
+    write_own(raw, ["two words_0", 'ü"\n_0', "latin\udce9_0"])
+    assert split() == split()
