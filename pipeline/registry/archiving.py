@@ -16,7 +16,7 @@ from pipeline.tracking.tracker import Tracker, explained, record_of_run
 from rgbx.base.atomic import replacing, write_whole
 from rgbx.base.errors import RgbxError
 
-FOLDERS_IGNORED = "/*/*/\n"
+FOLDERS_IGNORED = "version-*/\n.*.partial\n"
 """DVC carries each version's folder, and git the files beside it."""
 
 
