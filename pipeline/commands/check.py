@@ -57,10 +57,8 @@ def _source(
     if path is None:
         project = Project.here()
         runner = StageRunner.of(project, read_params(project.params), experiment or "")
-        data, history = (
-            runner.experiment.data,
-            FrameHistory(runner.split_record(), runner.start_frames()),
-        )
+        data = runner.experiment.data
+        history = FrameHistory(runner.split_record(), runner.start_frames())
         path = project.locate(data.path) if data.path else runner.results.scenes
         written = data.model_dump(exclude_none=True)
     if dataset:

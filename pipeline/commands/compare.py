@@ -29,9 +29,8 @@ def run_compare(options: argparse.Namespace) -> None:
     project = Project.here()
     out = options.out or project.changes_page
     check_page_target(out)
-    limits = (
-        read_params(project.params).promotion if project.params.is_file() else PromotionSettings()
-    )
+    in_project = project.params.is_file()
+    limits = read_params(project.params).promotion if in_project else PromotionSettings()
     names = [_located(project, name) for name in (options.a, options.b)]
     places = [shards for name in names for shards in shards_beside(Path(name))]
     places += project.all_shards()

@@ -32,9 +32,9 @@ def upgrade(project: Project) -> list[str]:
         rewrite(project.root / STAGES_FILE, stages_text)
         done.append(f"{STAGES_FILE}: added the stages that it lacked.")
     reconcile(project, params.mlflow)
-    for name in params.selected[:1] or list(params.experiments)[:1]:
-        with StageRunner.of(project, params, name).recording_splits():
-            pass
+    if first := next(iter([*params.selected, *params.experiments]), None):
+        runner = StageRunner.of(project, params, first)
+        runner.keep_splits(runner.split_record())  # of every experiment
     configure(project)
     run_dvc(project.root, "repro", "configure")  # so that dvc.lock knows the new stamps
     return [*done, f"The project is at rgbx {rgbx.__version__}. Commit any files that changed."]

@@ -57,12 +57,12 @@ def configure(project: Project) -> None:
             _link_inputs(project, experiment, params.mlflow)
             runner = StageRunner.of(project, params, experiment.name)
             for step in stage_steps(experiment, params.mlflow).values():
-                write_json(folder / experiment.name / f"{step.name}.json", stamp(runner, step))
+                write_json(folder / experiment.name / f"{step.name}.json", _stamp(runner, step))
     if plugins(LAYOUT_GROUP) or any(experiment.model not in BUILT_IN for experiment in selected):
         set_recheck(project, True)  # DVC does not watch other packages' code
 
 
-def stamp(runner: StageRunner, step: Step) -> dict[str, Any]:
+def _stamp(runner: StageRunner, step: Step) -> dict[str, Any]:
     """The splits also depend on the frames of a model to start from, if it records them."""
     start = runner.named_weights() if step.name == "prepare" else None
     frames = read_config(start).frames if start and start.is_dir() else None

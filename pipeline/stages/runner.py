@@ -2,8 +2,6 @@
 
 import sys
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -49,10 +47,8 @@ class StageRunner(Runner):
         names = sorted(experiments, key=lambda name: name != self.experiment.name)
         return [(self.project.results(name).shards, experiments[name].data) for name in names]
 
-    @contextmanager
-    def recording_splits(self) -> Iterator[SplitRecord]:
-        with super().recording_splits() as record:
-            yield record
+    def keep_splits(self, record: SplitRecord) -> None:
+        super().keep_splits(record)
         add_to_git(self.splits_file)
 
     def train(self, step: Step, job: Job) -> History:

@@ -12,12 +12,11 @@ from rgbx.experiments.steps import steps_of
 
 def stage_steps(experiment: Experiment, mlflow: MlflowSettings) -> dict[str, Step]:
     code = (f"{__name__}:_report", experiment.architecture.model.network)
-    parts = tuple(
-        package_folder("pipeline") / "report" / f"{n}.html" for n in ("page", "head", "parts")
-    )
+    folder = package_folder("pipeline") / "report"
+    templates = (folder / "page.html", folder / "head.html", folder / "parts.html")
     stored = "pipeline.registry.served_model:RegisteredModel"
     return steps_of(experiment) | {
-        "report": Step("report", _report, {}, code, data_files=parts),
+        "report": Step("report", _report, {}, code, data_files=templates),
         "register": Step(
             "register", _register, mlflow.model_dump(), (f"{__name__}:_register", stored)
         ),

@@ -1,8 +1,7 @@
 """Where a step's work is done. This runner does it in this process, and the pipeline's on Ray."""
 
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -78,9 +77,8 @@ class Runner:
         if not start or not start.is_dir():
             return ModelFrames()
         places = [*shards_beside(start), *(shards for shards, _ in self.prepared())]
-        return frames_of(read_config(start), places, self.splits_file) or ModelFrames(
-            complete=False
-        )
+        frames = frames_of(read_config(start), places, self.splits_file)
+        return frames or ModelFrames(complete=False)
 
     def split_record(self) -> SplitRecord:
         """With any shards that the file lacks, such as an earlier release's."""
@@ -89,13 +87,10 @@ class Runner:
             record.add_if_new(shards, data)
         return record
 
-    @contextmanager
-    def recording_splits(self) -> Iterator[SplitRecord]:
-        """What the block adds to the record is kept."""
-        record = self.split_record()
-        record.keep(self.splits_file)  # the block may replace the shards that it came from
-        yield record
-        record.keep(self.splits_file)
+    def keep_splits(self, record: SplitRecord) -> None:
+        if record != SplitRecord.at(self.splits_file):
+            self.splits_file.parent.mkdir(parents=True, exist_ok=True)
+            record.write(self.splits_file)
 
     def for_step(self, step: Step, key: str) -> "Runner":
         """The runner whose folder is to hold this step's results."""

@@ -116,10 +116,13 @@ def _prepare(runner: Runner) -> None:
         raw = runner.results.scenes
         with replacing(raw) as folder:
             write_scenes(folder, data.dataset, data.scenes, data.seed)
-    with runner.recording_splits() as record:
-        history = FrameHistory(record, runner.start_frames())
-        manifest = prepare(raw, runner.results.shards, data, history)
-        record.add(runner.results.shards, data)
+    record = runner.split_record()
+    runner.keep_splits(record)  # before the shards that it may have come from are replaced
+    manifest = prepare(
+        raw, runner.results.shards, data, FrameHistory(record, runner.start_frames())
+    )
+    record.add(runner.results.shards, data)
+    runner.keep_splits(record)
     counts = (
         f"{split.frames} {name}{' (held out)' if split.held_out else ''}"
         for name, split in manifest.splits.items()

@@ -27,11 +27,6 @@ class SplitRecord(Document):
     def at(cls, path: Path) -> Self:
         return cls.read(path) if path.exists() else cls()
 
-    def keep(self, path: Path) -> None:
-        if self != self.at(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self.write(path)
-
     def add_if_new(self, shards: Path, data: DataSettings) -> None:
         manifest = shards / MANIFEST_FILE
         if manifest.is_file() and Manifest.read(manifest).fingerprint not in self.shards:
