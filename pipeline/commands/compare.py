@@ -75,8 +75,7 @@ def _frames(
     if options.set:
         raise RgbxError("--set tells how raw data is read. Give that with --data.")
     own = [shards_with(config.data_fingerprint, places) for config in configs]
-    latest = [project.results(str(config.origin.get("experiment"))).shards for config in configs]
-    for shards in (options.data, *own, *latest):
-        if shards and (shards / MANIFEST_FILE).is_file():
+    for shards in (options.data, *own, *map(project.shards_now, configs)):
+        if shards:
             return in_shards(shards, split)
     raise RgbxError("The shards of neither model are here. Run `dvc pull`, or give --data.")

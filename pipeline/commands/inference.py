@@ -107,11 +107,13 @@ def _export(options: argparse.Namespace) -> int:
     settings = validate(ExportSettings, mapping(assigned.get("export"), "export"), "export")
     if not settings.precisions:
         raise RgbxError("export.precisions is empty, so there is nothing to write.")
+    project = Project.here()
+    project.check_outside_registry(options.out)
     check_free(options.out, options.overwrite)
     with fetched_model(options.model) as model:
-        fingerprint = read_config(model).data_fingerprint
-        places = [*shards_beside(model), *Project.here().all_shards()]
-        shards = options.shards or shards_with(fingerprint, places)
+        config, places = read_config(model), [*shards_beside(model), *project.all_shards()]
+        fingerprint = config.data_fingerprint
+        shards = options.shards or shards_with(fingerprint, places) or project.shards_now(config)
         if not shards:
             raise RgbxError(
                 f"An export is checked on the model's data, and no shards in results/ hold that "

@@ -3,8 +3,13 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from rgbx.base.errors import RgbxError
 from rgbx.experiments.results import SPLITS_FILE, Results
+
+if TYPE_CHECKING:
+    from rgbx.models.folder import ModelConfig
 
 PARAMS_FILE, STAGES_FILE = "params.yaml", "dvc.yaml"
 DATABASE_FILE, ARTIFACTS_FOLDER = "mlflow.db", "mlartifacts"
@@ -57,6 +62,18 @@ class Project:
 
     def all_shards(self) -> list[Path]:
         return sorted(self.root.glob("results/*/shards"))
+
+    def shards_now(self, config: "ModelConfig") -> Path | None:
+        """Those that a model's experiment has today, whose data may have grown since."""
+        results = self.results(str(config.origin.get("experiment")))
+        return results.shards if results.manifest.is_file() else None
+
+    def check_outside_registry(self, out: Path) -> None:
+        for folder in (self.registry, self.home / ARTIFACTS_FOLDER):
+            if self.params.is_file() and out.resolve().is_relative_to(folder.resolve()):
+                raise RgbxError(
+                    f"{out} is in the registry, which never changes. Give another --out."
+                )
 
     def results(self, experiment: str) -> Results:
         return Results(self.root / "results" / experiment)

@@ -77,6 +77,7 @@ class Version:
     @contextmanager
     def model_folder(self) -> Iterator[Path]:
         """A temporary copy of the weights and their description. None of the stored code runs."""
+        self._require(METRICS_FILE)
         with tempfile.TemporaryDirectory() as folder:
             try:
                 mlflow.artifacts.download_artifacts(self.uri, dst_path=folder)
@@ -86,7 +87,6 @@ class Version:
 
     def download(self, folder: Path) -> None:
         """All its files, as `version_files` lays them out."""
-        self._require(METRICS_FILE)
         with self.model_folder() as model:
             shutil.copytree(model, folder / "model")
         self.client.download_artifacts(self.run_id, "", str(folder))

@@ -9,6 +9,7 @@ import numpy as np
 from pipeline.report.images import TILE_SIDE, Strip, picture
 from pipeline.report.templates import write_page
 from rgbx.base.tables import as_markdown
+from rgbx.data.splits.recordings import recording_id
 from rgbx.evaluation.comparison import Change, Comparison, Example
 from rgbx.frames.labels import IGNORE
 from rgbx.frames.preprocessing import resize_label
@@ -80,11 +81,16 @@ def _findings(comparison: Comparison) -> list[str]:
 
 
 def _notes(comparison: Comparison) -> list[str]:
-    return [
-        f"{model.name} goes back to a model from before rgbx 0.5.0, whose frames are unknown."
-        for model in comparison.models
-        if model.frames and not model.frames.complete
-    ]
+    notes, recordings = [], [recording_id(name) for name, _ in comparison.counts]
+    if comparison.resampled == "frames":
+        notes.append("If these frames are from a video, the interval is too narrow.")
+    for name, _, frames in comparison.models:
+        assert frames
+        if not frames.complete:
+            notes.append(f"{name} goes back to a model from before 0.5.0, of unknown frames.")
+        if alike := sum(frames.recordings.get(one) == "train" for one in recordings):
+            notes.append(f"{alike} frames are of recordings named like some that {name} has seen.")
+    return notes
 
 
 def _tables(comparison: Comparison) -> list[list[list[object]]]:

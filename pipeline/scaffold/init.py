@@ -13,6 +13,7 @@ from pipeline.config.params import SECTIONS, parse_params_text
 from pipeline.config.yaml_files import as_yaml, for_editing, inline
 from pipeline.project.links import check_apart
 from pipeline.project.paths import PARAMS_FILE, STAGES_FILE, Project
+from pipeline.project.version_control import run_dvc
 from pipeline.registry.fetch import fetched_model
 from pipeline.scaffold.dvc_yaml import dvc_yaml
 from rgbx.base.errors import RgbxError
@@ -24,7 +25,7 @@ from rgbx.experiments.network_check import check_networks
 from rgbx.experiments.overrides import merge
 from rgbx.experiments.seen import frames_of, shards_beside
 from rgbx.models.catalogue import find_model
-from rgbx.models.folder import CONFIG_FILE, WEIGHTS_FILE, read_config
+from rgbx.models.folder import CONFIG_FILE, WEIGHTS_FILE, load_model, read_config
 
 TEMPLATE = files("pipeline") / "template"
 START_FOLDER = "start"
@@ -74,7 +75,7 @@ def init_project(folder: Path, plan: ProjectPlan) -> list[Experiment]:
     (folder / ".dvc").mkdir(parents=True, exist_ok=True)
     for name, content in contents.items():
         (folder / name).write_bytes(content)
-    _commit(folder)
+    _commit(folder, [PARAMS_FILE, STAGES_FILE, *COPIED], "Start an rgbx project")
     return [params.experiments[name] for name in params.selected]
 
 
@@ -93,6 +94,7 @@ def init_fine_tuning(folder: Path, plan: ProjectPlan, start: str) -> list[Experi
                 f"--from decides the model ({stored.name}) and its network. "
                 "Leave out --model and --set network.KEY."
             )
+        load_model(source)  # a damaged one is refused now
         overrides = plan.overrides | {"network": stored.all_settings | {"pretrained": START_FOLDER}}
         selected = init_project(folder, plan._replace(model=stored.name, overrides=overrides))
         (folder / START_FOLDER).mkdir(parents=True)
@@ -101,6 +103,8 @@ def init_fine_tuning(folder: Path, plan: ProjectPlan, start: str) -> list[Experi
         here = Project.here()
         frames = frames_of(config, [*shards_beside(source), *here.all_shards()], here.splits)
         config.model_copy(update={"frames": frames}).write(folder / START_FOLDER / CONFIG_FILE)
+    run_dvc(folder, "add", "--quiet", START_FOLDER)  # so that a clone can pull it
+    _commit(folder, [f"{START_FOLDER}.dvc"], "Add the model to start from")
     return selected
 
 
@@ -159,7 +163,7 @@ def _commented(folder: Path, section: dict[str, Any]) -> CommentedMap:
     return written
 
 
-def _commit(folder: Path) -> None:
+def _commit(folder: Path, files: list[str], message: str) -> None:
     """DVC's experiments and diffs need a commit to start from."""
 
     def git(*arguments: str) -> subprocess.CompletedProcess[str]:
@@ -169,8 +173,8 @@ def _commit(folder: Path) -> None:
     author = () if named else ("-c", "user.name=rgbx", "-c", "user.email=rgbx@localhost")
     for command in (
         ("init",),
-        ("add", PARAMS_FILE, STAGES_FILE, *COPIED),
-        (*author, "commit", "-m", "Start an rgbx project"),
+        ("add", *files),
+        (*author, "commit", "-m", message),
     ):
         done = git(*command)
         if done.returncode:

@@ -9,6 +9,7 @@ from typing import Any
 from rgbx.api.raw_frames import RawFrames
 from rgbx.base.errors import RgbxError
 from rgbx.base.validation import mapping
+from rgbx.data.manifest import EVERY_FRAME
 from rgbx.data.splits.frame_ids import frame_id
 from rgbx.evaluation.deployed import deployed_confusion
 from rgbx.evaluation.metrics import Scores, score
@@ -38,21 +39,22 @@ def evaluate(
         raise RgbxError("rgbx.evaluate takes only settings under data, other than its path.")
     raw = RawFrames(model.config, Path(data).expanduser(), split, dataset, given)
     frames: Iterable[Frame] = raw
-    if model.config.frames and split in ("val", "test"):
-        frames = _unseen(raw, model.config.frames.seen, split)
+    if model.config.frames and split != "train":
+        frames = _watched(raw, model.config.frames.seen, split)
     return score(deployed_confusion(model, frames, raw.labels, raw.x_unit))
 
 
-def _unseen(frames: Iterable[Frame], seen: set[str], split: str) -> Iterator[Frame]:
-    total = left_out = 0
+def _watched(frames: Iterable[Frame], seen: set[str], split: str) -> Iterator[Frame]:
+    """Frames that were trained on are left out of val and test, and else only told of."""
+    total, trained_on, keep = 0, 0, split == EVERY_FRAME
     for frame in frames:
-        total += 1
-        if frame_id(frame.name, frame.rgb) in seen:
-            left_out += 1
-        else:
+        is_seen = frame_id(frame.name, frame.rgb) in seen
+        total, trained_on = total + 1, trained_on + is_seen
+        if keep or not is_seen:
             yield frame
-    finding = f"The model was trained on {left_out} of the {total} frames of {split}"
-    if left_out == total:
-        raise RgbxError(f"{finding}. Give other frames.")
-    if left_out:
-        logging.getLogger(__name__).warning("%s, and those are left out.", finding)
+    finding = f"The model was trained on {trained_on} of these {total} frames"
+    if trained_on == total and not keep:
+        raise RgbxError(f"{finding}. Give other frames for {split}.")
+    if trained_on:
+        fate = "scored too" if keep else "left out"
+        logging.getLogger(__name__).warning("%s, and those are %s.", finding, fate)

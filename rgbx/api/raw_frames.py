@@ -41,7 +41,7 @@ class RawFrames:
             raise DataError(checked.problems)
         held_out = self._recorded.values() if "train" in checked.splits else ()
         if split not in (*checked.splits, EVERY_FRAME) and split not in held_out:
-            choices = ", ".join([*checked.splits, EVERY_FRAME])
+            choices = ", ".join(dict.fromkeys([*checked.splits, *held_out, EVERY_FRAME]))
             raise RgbxError(f"{path} has no {split} split. Give one of: {choices}.")
         # In another type the unit may differ, which `predict` recognises or refuses.
         certain = "x_unit" in given or checked.sensor.dtype == config.inputs.sensor.dtype

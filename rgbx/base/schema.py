@@ -55,6 +55,8 @@ class Document(Schema):
             content = json.loads(text)
             version = content.pop("format_version")
         except (ValueError, KeyError, TypeError, AttributeError) as error:
+            if "<<<<<<< " in str(text):
+                raise RgbxError(f"{source} holds a merge conflict. Resolve it.") from None
             raise RgbxError(f"{source} is damaged or was not written by rgbx ({error}).") from None
         if version not in range(1, cls.FORMAT + 1):
             raise RgbxError(

@@ -15,8 +15,8 @@ from rgbx.base.progress import progress
 from rgbx.data.manifest import EVERY_FRAME, MANIFEST_FILE, Manifest
 from rgbx.data.shards import ShardReader
 from rgbx.data.splits.frame_ids import frame_id
-from rgbx.data.splits.hold_out import recording
 from rgbx.data.splits.model_frames import ModelFrames
+from rgbx.data.splits.recordings import recording
 from rgbx.evaluation.deployed import deployed_mask
 from rgbx.evaluation.metrics import (
     bootstrap_interval,

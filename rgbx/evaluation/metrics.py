@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rgbx.data.splits.hold_out import recording
+from rgbx.data.splits.recordings import recording
 from rgbx.frames.labels import IGNORE
 
 RESAMPLES = 1000

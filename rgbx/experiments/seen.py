@@ -34,6 +34,6 @@ def frames_of(config: ModelConfig, places: Iterable[Path], splits_file: Path) ->
         return config.frames
     frames = SplitRecord.at(splits_file).earlier.get(config.data_fingerprint)
     if not frames and (shards := shards_with(config.data_fingerprint, places)):
-        frames = ModelFrames().followed_by(read_frame_list(shards).ids())
+        frames = read_frame_list(shards).after(ModelFrames())
     complete = STARTED_FROM_KEY not in config.origin
     return frames.model_copy(update={"complete": complete}) if frames else None

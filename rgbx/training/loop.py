@@ -44,7 +44,7 @@ class Training:
         self.rank, self.workers = rank_and_world_size()
         reader = self._reader = ShardReader(shards, "train")
         manifest = self.manifest = reader.manifest
-        self._used_frames = job.start_frames.followed_by(read_frame_list(shards).ids())
+        self._used_frames = read_frame_list(shards).after(job.start_frames)
         self.scale = job.scale(manifest)
         height, width = (
             max(SMALLEST_CROP, round(side * self.scale))

@@ -6,6 +6,8 @@ from rgbx.base.schema import Document
 from rgbx.data.manifest import MANIFEST_FILE, Manifest
 from rgbx.data.shards import ShardReader
 from rgbx.data.splits.frame_ids import frame_id
+from rgbx.data.splits.model_frames import ModelFrames
+from rgbx.data.splits.recordings import whole_recordings
 
 FRAME_LIST_FILE = "frames.json"
 
@@ -19,6 +21,11 @@ class FrameList(Document):
             split: [id_and_name(entry)[0] for entry in entries]
             for split, entries in self.splits.items()
         }
+
+    def after(self, start: ModelFrames) -> ModelFrames:
+        """Those of a model that is trained on these shards."""
+        names = ((id_and_name(e)[1], split) for split in self.splits for e in self.splits[split])
+        return start.followed_by(self.ids(), whole_recordings(names))
 
 
 def as_entry(identity: str, name: str) -> str:

@@ -8,9 +8,10 @@ from rgbx.data.readers.raw import RawData, RawFrame
 from rgbx.data.settings import DataSettings
 from rgbx.data.splits.frame_ids import raw_frame_ids
 from rgbx.data.splits.frame_list import as_entry, id_and_name
-from rgbx.data.splits.hold_out import hold_out, splits_to_hold_out
+from rgbx.data.splits.hold_out import default_grouping, hold_out, splits_to_hold_out
 from rgbx.data.splits.model_frames import ModelFrames
 from rgbx.data.splits.record import SplitRecord
+from rgbx.data.splits.recordings import recording_id, whole_recordings
 
 
 @dataclass
@@ -27,7 +28,17 @@ def split_frames(data: RawData, settings: DataSettings, history: FrameHistory) -
     seen: set[str] = set()
     if fractions and (history.record.frames.get(settings.seed) or history.start.train):
         kept, seen = _recognise(frames, settings, history)
-    held = hold_out(frames, fractions, settings, kept)
+    by_recording = _by_recording(frames, settings, history, kept)
+    held = hold_out(frames, fractions, settings, by_recording | kept)
+    lacking = any(share and split not in held for split, share in fractions.items())
+    # A name proves little, so it gives way where it would leave a split empty.
+    if by_recording and (lacking or sum(map(len, held.values())) == len(frames)):
+        held = hold_out(frames, fractions, settings, kept)
+        if any(by_recording.get(name) == "train" for names in held.values() for name in names):
+            data.notes.append(
+                "A recording is held out that has the name of one that was trained on, for want "
+                "of another. If it is that recording, its score is too high."
+            )
     for split in (split for split in fractions if fractions[split] and split not in held):
         if kept and len(seen) == len(frames):
             data.notes.append(f"There is no {split}: the model to start from has seen every frame.")
@@ -78,6 +89,23 @@ def _recognise(
         if (earlier := by_entry.get(as_entry(one, name)) or by_id.get(one) or by_name.get(name))
     }
     return kept | dict.fromkeys(seen, "train"), seen
+
+
+def _by_recording(
+    frames: list[RawFrame], settings: DataSettings, history: FrameHistory, kept: dict[str, str]
+) -> dict[str, str]:
+    """For recordings none of whose frames is known, the split that one of that name has had."""
+    if (settings.split_by or default_grouping(frames, settings)) != "recording":
+        return {}
+    recorded = whole_recordings(
+        (id_and_name(entry)[1], split)
+        for source in history.record.frames.get(settings.seed, {}).values()
+        for split, entries in source.items()
+        for entry in entries
+    )
+    splits, known = recorded | history.start.recordings, set(map(recording_id, kept))
+    ids = {frame.name: recording_id(frame.name) for frame in frames}
+    return {name: splits[one] for name, one in ids.items() if one in splits and one not in known}
 
 
 def _leave_out_seen(data: RawData, seen: set[str]) -> None:

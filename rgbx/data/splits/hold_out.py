@@ -1,8 +1,6 @@
 """Seeded validation and test splits, for data that come without them."""
 
 import hashlib
-import posixpath
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -10,11 +8,7 @@ from itertools import pairwise
 from rgbx.base.errors import RgbxError
 from rgbx.data.readers.raw import RawData, RawFrame
 from rgbx.data.settings import DataSettings
-
-
-def recording(name: str) -> str:
-    """A frame's folder, or else its name up to the frame number."""
-    return posixpath.dirname(name) or re.sub(r"[0-9][0-9.]*[^0-9]*$", "", name)
+from rgbx.data.splits.recordings import recording
 
 
 def default_grouping(frames: Sequence[RawFrame], settings: DataSettings) -> str:

@@ -13,6 +13,8 @@ class ModelFrames(Schema):
     train: str = ""
     val: str = ""
     test: str = ""
+    recordings: dict[str, str] = {}
+    """As `whole_recordings` gives them."""
     complete: bool = True
     """False if it descends from a model whose frames are unknown."""
 
@@ -24,13 +26,16 @@ class ModelFrames(Schema):
         """By id."""
         return {identity: split for split in SPLITS for identity in getattr(self, split).split()}
 
-    def followed_by(self, ids: Mapping[str, Sequence[str]]) -> Self:
+    def followed_by(
+        self, ids: Mapping[str, Sequence[str]], recordings: Mapping[str, str] = {}
+    ) -> Self:
         """After a further training, on these splits. A frame that was trained on stays seen."""
         splits = self.splits() | {one: split for split in ids for one in ids[split]}
         splits |= dict.fromkeys([*self.seen, *ids["train"]], "train")
-        return self.model_copy(
-            update={
-                split: " ".join(sorted(one for one in splits if splits[one] == split))
-                for split in SPLITS
-            }
-        )
+        by_split = {
+            split: " ".join(sorted(one for one in splits if splits[one] == split))
+            for split in SPLITS
+        }
+        trained_on = {one: split for one, split in self.recordings.items() if split == "train"}
+        known = self.recordings | dict(recordings) | trained_on
+        return self.model_copy(update={**by_split, "recordings": known})

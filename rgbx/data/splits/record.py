@@ -43,7 +43,7 @@ class SplitRecord(Document):
         if manifest.fingerprint not in self.shards:
             self.shards.append(manifest.fingerprint)
         if unlisted:
-            self.earlier[manifest.fingerprint] = ModelFrames().followed_by(listed.ids())
+            self.earlier[manifest.fingerprint] = listed.after(ModelFrames())
         if decided:
             sources = self.frames.setdefault(data.seed, {})
             known = {e for source in sources.values() for split in source.values() for e in split}

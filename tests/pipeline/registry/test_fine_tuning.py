@@ -16,7 +16,10 @@ def test_init_from_a_registered_model_trains_on_other_classes(copy, demo):
     options = "--data ../raw --dataset mfnet --recipe quick --set train.epochs=1"
     copy(f"rgbx init ../new {options} --from models:/demo_glpnet@challenger")
     copy.folder = copy.folder.parent / "new"
-    copy("dvc repro glpnet_train")
+    copy("dvc remote add -d shelf ../shelf && dvc push start && git commit -am Remote")
+    copy("git clone . ../clone")
+    copy.folder = copy.folder.parent / "clone"
+    copy("dvc pull start.dvc && dvc repro glpnet_train")
     config = json.loads((copy.folder / "results/mfnet_glpnet/model/model.json").read_text())
     source = demo.folder / "results/demo_glpnet/model/model.safetensors"
     assert config["origin"]["started_from_sha256"] == file_digest(source)

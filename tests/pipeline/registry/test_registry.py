@@ -123,6 +123,8 @@ def test_a_version_never_changes(registry):
         "--set",
         "export.int8_margin=100",
     )
+    archived = ("--out", f"registry/{NAME}/version-1/export", "--overwrite")
+    assert "is in the registry" in registry.run("export", "original", *archived, status=1)
     assert "Already registered" in registry.run("register", NAME)
     shutil.copyfile("files/model.int8.onnx", registry.results / "export/model.int8.onnx")
     assert f"Registered {NAME} version 2" in registry.run("register", NAME)

@@ -49,6 +49,7 @@ def test_versions_and_decisions_come_with_a_clone(registry, monkeypatch):
     monkeypatch.chdir(shell.folder)
     assert registry.run("versions", NAME) == overview
     assert "Run `dvc pull`" in registry.run("rollback", NAME, status=1)
+    assert "Run `dvc pull`" in registry.run("bench", f"models:/{NAME}@champion", status=1)
     shell("dvc pull")
     assert [registry.stored(version) for version in ("/1", "@champion", "/3")] == stored
     assert shell("git status --porcelain") == ""

@@ -128,6 +128,22 @@ def test_no_frame_that_the_start_has_seen_is_scored(raw, tmp_path, listed):
     assert val(recordings("abcd")) == []
 
 
+def test_later_frames_of_a_recording_follow_the_earlier_ones(raw, split, tmp_path, caplog):
+    [held] = {name[0] for name in named(split(), "val")}
+    start = read_frame_list(tmp_path / "results/shards").after(ModelFrames())
+
+    def val(letters, seed):
+        later = write_own(tmp_path / letters, [f"{letter}_9" for letter in letters])
+        settings = settings_for(later, val_fraction=0.1, seed=seed)
+        prepare(later, tmp_path / "out", settings, FrameHistory(start=start))
+        return named(splits_in(tmp_path / "out"), "val")
+
+    assert [val("abcd", seed) for seed in range(4)] == [[f"{held}_9"]] * 4
+    assert not caplog.text
+    assert val("abcd".replace(held, ""), 0)
+    assert "has the name of one that was trained on" in caplog.text
+
+
 def test_blank_pictures_are_not_one_frame():
     black = np.zeros((8, 8, 3), np.uint8)
     assert frame_id("a", black) != frame_id("b", black)
