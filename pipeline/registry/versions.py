@@ -77,16 +77,18 @@ class Version:
     @contextmanager
     def model_folder(self) -> Iterator[Path]:
         """A temporary copy of the weights and their description. None of the stored code runs."""
-        self._require(METRICS_FILE)
         with tempfile.TemporaryDirectory() as folder:
             try:
                 mlflow.artifacts.download_artifacts(self.uri, dst_path=folder)
             except (MlflowException, OSError) as error:
                 raise self._unloadable(error) from None
-            yield Path(folder, "artifacts", "model")
+            if not (model := Path(folder, "artifacts", "model")).is_dir():
+                raise self._absent()
+            yield model
 
     def download(self, folder: Path) -> None:
         """All its files, as `version_files` lays them out."""
+        self._require(METRICS_FILE)
         with self.model_folder() as model:
             shutil.copytree(model, folder / "model")
         self.client.download_artifacts(self.run_id, "", str(folder))
@@ -101,10 +103,13 @@ class Version:
 
     def _require(self, name: str) -> None:
         if not self._has(name):
-            raise RgbxError(
-                f"The files of version {self.number} of {self.name} are absent or damaged. "
-                "Run `dvc pull`, after `dvc push` where it was registered."
-            )
+            raise self._absent()
+
+    def _absent(self) -> RgbxError:
+        return RgbxError(
+            f"The files of version {self.number} of {self.name} are absent or damaged. "
+            "Run `dvc pull`, after `dvc push` where it was registered."
+        )
 
     @contextmanager
     def _downloaded(self, name: str) -> Iterator[Path]:

@@ -172,7 +172,17 @@ class Sweep:
         inputs = share_inputs(self._project, cluster, runner.results, runner.starting_weights)
         self._runs[trial.number] = self._run(trial.record)
         folder = self._store / str(trial.number)
-        return TrialSpec(trial.number, experiment, steps, files, inputs, folder, resources, cluster)
+        return TrialSpec(
+            trial.number,
+            experiment,
+            steps,
+            files,
+            inputs,
+            runner.start_frames(),
+            folder,
+            resources,
+            cluster,
+        )
 
     def _run(self, record: RunRecord) -> LiveRun:
         return LiveRun(self._project, self._params.mlflow, record, self.journal.record)

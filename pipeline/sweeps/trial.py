@@ -17,6 +17,7 @@ from pipeline.cluster.train_job import SECONDS_TO_STOP, train_on_ray
 from pipeline.config.cluster import ClusterSettings
 from pipeline.sweeps.journal import SCORE
 from rgbx.base.errors import RgbxError
+from rgbx.data.splits.model_frames import ModelFrames
 from rgbx.experiments.experiment import Experiment
 from rgbx.experiments.results import Results, read_json
 from rgbx.experiments.runner import Measure, Runner
@@ -34,6 +35,7 @@ class TrialSpec:
     files: dict[str, bytes]
     """What those steps read of earlier ones' results, by path."""
     inputs: RemoteInputs
+    start_frames: ModelFrames
     folder: StorageFolder
     resources: WorkerResources
     cluster: ClusterSettings
@@ -45,6 +47,9 @@ class _TrialRunner(Runner):
 
     def __post_init__(self) -> None:
         self._models: dict[Path, StorageFolder] = {}
+
+    def start_frames(self) -> ModelFrames:
+        return self.spec.start_frames
 
     def train(self, step: Step, job: Job) -> History:
         spec, final = self.spec, step.name == "train"
