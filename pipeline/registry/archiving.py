@@ -11,6 +11,7 @@ from pipeline.project.version_control import add_to_git, git, run_dvc
 from pipeline.registry.archive import Archive, VersionRecord
 from pipeline.registry.history import decisions_by_time, note_outside_move
 from pipeline.registry.restoring import restore
+from pipeline.registry.version_files import contents_digest
 from pipeline.registry.versions import Version, versions_of
 from pipeline.tracking.tracker import Tracker, explained, record_of_run
 from rgbx.base.atomic import replacing, write_whole
@@ -77,12 +78,14 @@ def _add_version(archive: Archive, version: Version) -> None:
         print(
             f"Version {version.number} of {version.name} has lost its files, and keeps its number."
         )
+        contents = version.contents
     else:
+        contents = contents_digest(files)
         if not git(archive.folder, "check-ignore", record_file.name):  # or DVC would refuse
             run_dvc(archive.folder, "add", "--quiet", files.name)
     VersionRecord(
         registered_ms=version.registered_ms,
-        contents=version.contents,
+        contents=contents,
         tags=dict(sorted(version.tags.items())),
         run=record_of_run(version.client, version.run_id),
     ).write(record_file)

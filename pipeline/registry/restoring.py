@@ -49,8 +49,9 @@ def _missing(
         files, recorded = archive.files(version.number), records.get(int(version.number))
         if recorded and not version.has_files and contents_digest(files) == recorded.contents:
             yield partial(_fill, version, files)
-    if records and (new := archive.decisions().keys() - decisions_by_time(client, name)):
-        yield partial(take_over, client, name, {time: archive.decisions()[time] for time in new})
+    archived = archive.decisions() if records else {}
+    if new := archived.keys() - decisions_by_time(client, name):
+        yield partial(take_over, client, name, {time: archived[time] for time in new})
 
 
 def _add_version(

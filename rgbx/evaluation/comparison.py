@@ -90,14 +90,18 @@ class Comparison:
     def overall(self) -> Change:
         return _change("Mean", self.by_frame)
 
+    @cached_property
+    def _units(self) -> tuple[str, np.ndarray]:
+        return resampling_units(self.counts)
+
     @property
     def resampled(self) -> str:
-        return resampling_units(self.counts)[0]
+        return self._units[0]
 
     @cached_property
     def interval(self) -> tuple[float, float]:
         """The middle 95% of the change in mIoU. Each draw scores both models on the same frames."""
-        _, units = resampling_units(self.counts)
+        _, units = self._units
         return bootstrap_interval(units, lambda counts: np.diff(mean_iou(counts))[0])
 
     def by_class(self) -> Iterator[Change]:

@@ -26,19 +26,12 @@ def split_frames(data: RawData, settings: DataSettings, history: FrameHistory) -
     frames, fractions = data.splits.get("train", []), splits_to_hold_out(data, settings)
     kept: dict[str, str] = {}
     seen: set[str] = set()
+    held: dict[str, set[str]] = {}
     if fractions and (history.record.frames.get(settings.seed) or history.start.train):
         kept, seen = _recognise(frames, settings, history)
-    by_recording = _by_recording(frames, settings, history, kept)
-    held = hold_out(frames, fractions, settings, by_recording | kept)
-    lacking = any(share and split not in held for split, share in fractions.items())
-    # A name proves little, so it gives way where it would leave a split empty.
-    if by_recording and (lacking or sum(map(len, held.values())) == len(frames)):
-        held = hold_out(frames, fractions, settings, kept)
-        if any(by_recording.get(name) == "train" for names in held.values() for name in names):
-            data.notes.append(
-                "A recording is held out that has the name of one that was trained on, for want "
-                "of another. If it is that recording, its score is too high."
-            )
+        held = _hold_out_beside(kept, data, fractions, settings, history)
+    elif fractions:
+        held = hold_out(frames, fractions, settings, {})
     for split in (split for split in fractions if fractions[split] and split not in held):
         if kept and len(seen) == len(frames):
             data.notes.append(f"There is no {split}: the model to start from has seen every frame.")
@@ -63,6 +56,28 @@ def split_frames(data: RawData, settings: DataSettings, history: FrameHistory) -
             "No frame is left for train, since frames keep the splits that they have had. "
             "Add frames, or split anew with another data.seed."
         )
+
+
+def _hold_out_beside(
+    kept: dict[str, str],
+    data: RawData,
+    fractions: dict[str, float],
+    settings: DataSettings,
+    history: FrameHistory,
+) -> dict[str, set[str]]:
+    """A recording's name proves little, so it gives way where it would leave a split empty."""
+    frames = data.splits.get("train", [])
+    by_recording = _by_recording(frames, settings, history, kept)
+    held = hold_out(frames, fractions, settings, by_recording | kept)
+    lacking = any(share and split not in held for split, share in fractions.items())
+    if by_recording and (lacking or sum(map(len, held.values())) == len(frames)):
+        held = hold_out(frames, fractions, settings, kept)
+        if any(by_recording.get(name) == "train" for names in held.values() for name in names):
+            data.notes.append(
+                "A recording is held out that has the name of one that was trained on, for want "
+                "of another. If it is that recording, its score is too high."
+            )
+    return held
 
 
 def _recognise(
