@@ -27,7 +27,7 @@ from rgbx.frames.files import File, Source
 
 def sources(raw: Path, dataset: str) -> Iterator[list[Source]]:
     for frames in read_dataset(raw, DataSettings(path=str(raw), dataset=dataset)).splits.values():
-        yield from ([source for source in frame[1:] if source] for frame in frames)
+        yield from ([source for source in frame[1:4] if source] for frame in frames)
 
 
 def load(source: Source) -> np.ndarray:

@@ -1,94 +1,48 @@
 """`rgbx check`: the findings as text or as JSON."""
 
+import argparse
 import json
-import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-from PIL.PngImagePlugin import PngInfo
 from tabulate import tabulate
 
-from pipeline.config.assignments import data_assignments
-from pipeline.config.params import read_params
-from pipeline.project.paths import Project
-from pipeline.stages.runner import StageRunner
+from pipeline.commands.raw_data import check_sheet_target, data_source, save_sheet
 from rgbx.base.errors import DataError, Problem, RgbxError
 from rgbx.base.validation import validate
 from rgbx.data.checks.report import CheckReport, check
 from rgbx.data.detection.settings import detect_settings
+from rgbx.data.readers.raw import RawData, RawFrame, RawPair
 from rgbx.data.settings import DataSettings
-from rgbx.data.splits.history import FrameHistory
+from rgbx.frames.files import path_of
+from rgbx.frames.units import unit_name
 
-SHEET_TITLE = "rgbx contact sheet"
 
-
-def run_check(
-    path: Path | None,
-    experiment: str | None,
-    dataset: str | None,
-    assignments: list[str],
-    sheet: Path | None,
-    as_json: bool,
-) -> int:
+def run_check(options: argparse.Namespace) -> int:
     """Return 0 only if the data can be trained on."""
-    if sheet:
-        _check_target(sheet)
+    check_sheet_target(options.sheet)
     try:
-        findings = check(*_source(path, experiment, dataset, assignments))
+        path, settings, history = data_source(options)
+        if not options.experiment:
+            written = settings.model_dump(exclude_unset=True) | detect_settings(path, settings)
+            settings = validate(DataSettings, written, "data")
+        findings = check(path, settings, history)
     except RgbxError as error:
-        if not as_json:
+        if not options.json:
             raise
-        problems = (
-            error.problems if isinstance(error, DataError) else [Problem(str(path), str(error))]
-        )
+        whole = [Problem(str(options.path), str(error))]
+        problems = error.problems if isinstance(error, DataError) else whole
         print(json.dumps({"splits": {}, "problems": [p._asdict() for p in problems]}, indent=1))
         return 1
-    report = _report(findings, _save(findings.sheet, sheet))
-    print(json.dumps(report, indent=1) if as_json else _as_text(report))
+    report = _report(
+        findings, save_sheet(findings.sheet, options.sheet) if findings.sheet else None
+    )
+    frames = {"frames": list(_frames(findings.checked.data))} if options.frames else {}
+    if frames and not options.json:
+        print(tabulate(frames["frames"], "keys", "plain", disable_numparse=True), end="\n\n")
+    print(json.dumps(report | frames, indent=1) if options.json else _as_text(report))
     return 1 if findings.problems else 0
-
-
-def _source(
-    path: Path | None, experiment: str | None, dataset: str | None, assignments: list[str]
-) -> tuple[Path, DataSettings, FrameHistory | None]:
-    written: dict[str, Any] = {"path": str(path)}
-    history = None
-    if path is None:
-        project = Project.here()
-        runner = StageRunner.of(project, read_params(project.params), experiment or "")
-        data = runner.experiment.data
-        history = FrameHistory(runner.split_record(), runner.start_frames())
-        path = project.locate(data.path) if data.path else runner.results.scenes
-        written = data.model_dump(exclude_none=True)
-    if dataset:
-        written["dataset"] = dataset
-    written |= data_assignments(assignments)
-    settings = validate(DataSettings, written, "data")
-    if not settings.dataset and not experiment:
-        settings = validate(DataSettings, written | detect_settings(path, settings), "data")
-    return path, settings, history
-
-
-def _check_target(path: Path) -> None:
-    if path.suffix.lower() != ".png" or not path.parent.is_dir():
-        raise RgbxError(f"--sheet {path}: give a .png file in a folder that exists.")
-    if path.exists():
-        with Image.open(path) as image:
-            if image.info.get("Title") != SHEET_TITLE:
-                raise RgbxError(
-                    f"--sheet {path} exists and is no contact sheet. Give another name."
-                )
-
-
-def _save(sheet: Image.Image | None, path: Path | None) -> Path | None:
-    if sheet is None:
-        return None
-    path = path or Path(tempfile.mkdtemp(prefix="rgbx-check-"), "contact-sheet.png")
-    tags = PngInfo()
-    tags.add_text("Title", SHEET_TITLE)
-    sheet.save(path, compress_level=1, pnginfo=tags)
-    return path
 
 
 def _report(findings: CheckReport, sheet: Path | None) -> dict[str, Any]:
@@ -98,6 +52,7 @@ def _report(findings: CheckReport, sheet: Path | None) -> dict[str, Any]:
         "sensor": checked.sensor.model_dump() | {"frame_means": checked.x_frame_means()},
         "splits": findings.splits,
         "held_out": findings.held_out,
+        "unlabelled": sum(map(len, checked.data.unlabelled.values())),
         "class_pixels": {
             split: dict(zip(checked.labels.classes, pixels.tolist(), strict=True))
             for split, pixels in checked.class_pixels.items()
@@ -108,21 +63,33 @@ def _report(findings: CheckReport, sheet: Path | None) -> dict[str, Any]:
     }
 
 
+def _frames(data: RawData) -> Iterator[dict[str, str | None]]:
+    """In the splits that they will have, with those that rgbx holds out."""
+    unlabelled = [pair for pairs in data.unlabelled.values() for pair in pairs]
+    every: dict[str, Sequence[RawFrame | RawPair]] = {**data.splits, "unlabelled": unlabelled}
+    for split, frames in every.items():
+        for frame in frames:
+            label = frame.label if isinstance(frame, RawFrame) else None
+            files = {"rgb": frame.rgb, "x": frame.x or frame.rgb, "label": label}
+            paths = {role: path_of(file) if file else None for role, file in files.items()}
+            yield {"name": frame.name, "split": split, **paths}
+
+
 def _as_text(report: dict[str, Any]) -> str:
     def counts(splits: dict[str, int]) -> str:
         return ", ".join(f"{frames} {split}" for split, frames in splits.items())
 
     sensor = report["sensor"]
-    unit = f" in {sensor['unit']}" if sensor["unit"] else ""
+    stored = sensor["unit"] or sensor.get("temperature_unit")
+    unit = f" in {unit_name(stored)}" if stored else ""
     lines = [
         f"Layout: {report['layout']}",
         f"Second image: {sensor['dtype']} {sensor['kind']}{unit}",
     ]
     if sensor["frame_means"]:
         least, greatest = sensor["frame_means"]
-        lines[-1] += (
-            f"; training frames average {least:.5g} to {greatest:.5g}{' mm' if unit else ''}"
-        )
+        lines[-1] += f"; training frames average {least:.5g} to {greatest:.5g}"
+        lines[-1] += " mm" if sensor["unit"] else ""
     lines.append(f"Frames: {counts(report['splits']) or 'none'}")
     if report["held_out"]:
         lines.append(f"Held out of train: {counts(report['held_out'])}")

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from pipeline.commands import AddCommand, add_set_option, positive
+from pipeline.commands import AddCommand, add_max_offset_option, add_set_option, positive, seconds
 from pipeline.project.paths import Project
 from pipeline.registry.fetch import fetched_model
 from rgbx.base.errors import RgbxError
@@ -27,7 +27,13 @@ def add_commands(command: AddCommand) -> None:
     predict.add_argument("--overlay", action="store_true", help="also coloured images or a video")
     predict.add_argument("--confidence", action="store_true", help="also each pixel's, as 0 to 255")
     predict.add_argument(
-        "--x-unit", choices=("mm", "cm", "m"), help="of depth; default: recognised"
+        "--x-unit",
+        metavar="UNIT",
+        help="mm, cm, m, the metres of one count, celsius or kelvin; default: recognised",
+    )
+    add_max_offset_option(predict)
+    predict.add_argument(
+        "--x-start", type=seconds, metavar="SECONDS", help="how much later the second video began"
     )
     predict.add_argument(
         "--field-of-view",
@@ -68,12 +74,18 @@ def _predict(options: argparse.Namespace) -> int:
     """Write masks for a pair of images, of folders or of videos."""
     from tqdm import tqdm
 
+    from rgbx.frames.interpretation import check_unit_fits
+    from rgbx.frames.opening import naming_file
+    from rgbx.frames.units import parse_unit
     from rgbx.inference.loading import export_at, load
     from rgbx.prediction.outputs import Outputs
     from rgbx.prediction.run import Prediction
 
+    unit = None if options.x_unit is None else parse_unit(options.x_unit)
     outputs = Outputs(options.out, options.overlay, options.confidence, options.overwrite)
-    work = Prediction(options.rgb, options.x, outputs)
+    work = Prediction(options.rgb, options.x, outputs, options.max_offset, options.x_start)
+    for note in work.notes:
+        print(note)
     with fetched_model(options.model) as model:
         backend = options.backend or "auto"
         if not options.backend and work.length < FRAMES_WORTH_COMPILING and not export_at(model):
@@ -81,11 +93,10 @@ def _predict(options: argparse.Namespace) -> int:
 
             backend = "torch" if choose_device(options.device).type == "cuda" else backend
         segmenter = load(model, options.device, backend, field_of_view=options.field_of_view)
-    if options.x_unit and not segmenter.config.inputs.sensor.unit:
-        raise RgbxError("--x-unit is for models that were trained on depth with a unit.")
-    written = work.run(
-        segmenter, options.x_unit, lambda text: tqdm.write(f"error: {text}", sys.stderr)
-    )
+    if unit:
+        with naming_file("The second image"):
+            check_unit_fits(unit, segmenter.config.inputs.sensor)
+    written = work.run(segmenter, unit, lambda text: tqdm.write(f"error: {text}", sys.stderr))
     failed = work.length + len(work.problems) - written
     summary = f"Wrote {written} mask{'' if written == 1 else 's'} to {options.out}"
     print(summary + (f"; {failed} failed." if failed else "."))

@@ -45,7 +45,7 @@ class RawFrames:
             raise RgbxError(f"{path} has no {split} split. Give one of: {choices}.")
         # In another type the unit may differ, which `predict` recognises or refuses.
         certain = "x_unit" in given or checked.sensor.dtype == config.inputs.sensor.dtype
-        self.x_unit = checked.sensor.unit if certain else None
+        self.x_unit = checked.sensor.stored_unit if certain else None
 
     def __iter__(self) -> Iterator[Frame]:
         """Problems with the data are raised at the end."""
@@ -75,8 +75,8 @@ def _data_settings(
         "path": str(path),
         "dataset": dataset or config.origin.get("dataset"),
     }
-    written |= {"x_kind": sensor.kind, "x_unit": sensor.unit}
-    written |= sensor.model_dump(include={"zero_is_missing", "homography"})
+    written |= {"x_kind": sensor.kind, "x_unit": sensor.stored_unit}
+    written |= sensor.model_dump(include={"zero_is_missing", "homography", "swap_bytes"})
     if written["dataset"] == config.origin.get("dataset"):
         written |= labels.model_dump(exclude={"ids"}) | {"label_ids": labels.ids}
         written |= json.loads(str(config.origin.get(DATA_SETTINGS_KEY, "{}")))
@@ -85,6 +85,6 @@ def _data_settings(
     unsplit = {"val_fraction": 0, "test_fraction": 0} if config.frames else {}
     settings = validate(DataSettings, written | given | unsplit, "data")
     if excluded and "exclude" not in given:  # other data need not have those frames
-        names = {f.name for frames in read_dataset(path, settings).splits.values() for f in frames}
+        names = {pair.name for pair in read_dataset(path, settings).pairs()}
         return settings.model_copy(update={"exclude": sorted(names & {*excluded})})
     return settings

@@ -1,6 +1,6 @@
 """Errors that a user can fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -20,6 +20,11 @@ def suggest(given: object, valid: Iterable[str]) -> str:
     nearest = abbreviated or get_close_matches(str(given).lower(), names, n=1, cutoff=0)
     choices = f" Choices: {', '.join(names)}." if 1 < len(names) <= 8 else ""
     return f"Did you mean {nearest[0]!r}?{choices}" if nearest else "There is none to choose."
+
+
+def some_of(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 class Problem(NamedTuple):

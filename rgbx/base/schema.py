@@ -10,6 +10,11 @@ from rgbx.base.atomic import write_whole
 from rgbx.base.errors import RgbxError
 
 
+def is_unset(value: object) -> bool:
+    """For `exclude_if`, so that a newer key changes no file or fingerprint until it is used."""
+    return not value
+
+
 class Schema(BaseModel):
     """Keyword-only and immutable. Unknown keys and bad values are refused."""
 

@@ -12,7 +12,8 @@ from rgbx.data.datasets import DATASETS
 from rgbx.data.scenes import draw_scene
 from rgbx.data.settings import DataSettings
 from rgbx.frames.preprocessing import InputSpec, Size
-from rgbx.frames.sensor import MILLIMETRES, Sensor
+from rgbx.frames.sensor import Sensor
+from rgbx.frames.units import millimetres
 from rgbx.inference.segmenter import read_pair
 from rgbx.models.catalogue import Architecture, find_model, model_names
 from rgbx.models.folder import ModelConfig, load_model
@@ -84,10 +85,9 @@ class Workload(NamedTuple):
             raise RgbxError(f"The model's homography needs --size {rgb_size[0]}x{rgb_size[1]}.")
         rgb, x, _ = draw_scene(np.random.default_rng(0))
         x = cv2.resize(x, x_size[::-1])
-        x = (inputs.x_mean[0] + (x - x.mean()) * inputs.x_std[0]) / MILLIMETRES.get(
-            sensor.unit or "", 1
-        )
+        x = (inputs.x_mean[0] + (x - x.mean()) * inputs.x_std[0]) / millimetres(sensor.unit)
         if sensor.dtype != "float32":
             x = x.clip(1, np.iinfo(sensor.dtype).max - 1)
         x = x.astype(sensor.dtype) << 3 if sensor.unit == "sunrgbd" else x.astype(sensor.dtype)
+        x = x.byteswap() if sensor.swap_bytes else x
         return cv2.resize(rgb, rgb_size[::-1]), np.dstack([x] * 3) if sensor.channels == 3 else x

@@ -1,14 +1,34 @@
 """The `data` section of an experiment."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from rgbx.base.errors import RgbxError, suggest
-from rgbx.base.schema import Schema
+from rgbx.base.schema import Schema, is_unset
 from rgbx.data.datasets import DATASETS, Dataset
 from rgbx.frames.labels import MAX_CLASSES, Colour, LabelId, LabelScheme, distinct_colours
-from rgbx.frames.sensor import DepthUnit, Homography, Kind
+from rgbx.frames.pairing.roles import Roles
+from rgbx.frames.sensor import Homography, Kind
+from rgbx.frames.units import Unit, parse_unit
+
+OTHERS = "others"
+
+Word = Annotated[str, Field(min_length=1, max_length=80)]
+
+
+class CalibrationSettings(Schema):
+    """Files inside the data, by their paths below it."""
+
+    rgb: str | None = None
+    x: str | None = None
+    stereo: str | list[str] | None = None
+    """One file or two that hold both cameras."""
+    first: Literal["rgb", "x"] | None = None
+    """Which camera is the first in `stereo`."""
+    distance: float | None = Field(None, gt=0)
+    """At which the images are to coincide, in the unit of the baseline. Null is far away."""
 
 
 class DataSettings(Schema):
@@ -33,11 +53,20 @@ class DataSettings(Schema):
     rgb_folder: str | None = None
     x_folder: str | None = None
     label_folder: str | None = None
+    role_words: dict[Literal["rgb", "x", "label"], Word] = Field({}, exclude_if=is_unset)
+    """Words in names or paths that tell a file's role, beside the usual ones."""
+    max_offset: float | None = Field(None, gt=0, le=86_400, exclude_if=is_unset)
+    """Seconds between two images that pair by time."""
 
     x_kind: Kind | None = None
-    x_unit: DepthUnit | None = None
+    x_unit: Unit | dict[str, Unit] | None = None
+    """Or one for each recording that is named, and one for OTHERS."""
+    swap_bytes: bool = Field(False, exclude_if=is_unset)
+    jpeg_as_picture: bool = Field(False, exclude_if=is_unset)
+    """Whether a radiometric JPEG is taken for its visible picture."""
     zero_is_missing: bool | None = None
     homography: Homography | None = None
+    calibration: CalibrationSettings | None = Field(None, exclude_if=is_unset)
 
     classes: list[str] | None = Field(None, min_length=2, max_length=MAX_CLASSES)
     label_ids: list[LabelId] | None = None
@@ -45,6 +74,20 @@ class DataSettings(Schema):
     colours: list[Colour] | None = None
     ignore: list[LabelId | Colour] | None = None
     background: str | None = None
+    rename: dict[str, str | None] = Field({}, exclude_if=is_unset)
+    """For labels that name their classes: another name, or null to ignore the class."""
+    empty_labels: Literal["background", "unlabelled"] | None = Field(None, exclude_if=is_unset)
+    """What a frame is in which nothing is marked."""
+    thin_classes: bool = Field(False, exclude_if=is_unset)
+    """Whether classes of a pixel's width lie between others, as smooth resizing leaves them."""
+
+    @field_validator("x_unit", mode="before")
+    @classmethod
+    def _units(cls, given: object) -> object:
+        """Before the union is tried, so that the error is about the unit."""
+        if isinstance(given, Mapping):
+            return {str(title): parse_unit(unit) for title, unit in given.items()}
+        return None if given is None else parse_unit(given)
 
     @field_validator("dataset")
     @classmethod
@@ -71,6 +114,18 @@ class DataSettings(Schema):
     def stated_kind(self) -> Kind | None:
         """That of the second image, as far as it is known without reading a file."""
         return self.x_kind or (self.known.x_kind if self.known else None)
+
+    @property
+    def roles(self) -> Roles:
+        return Roles({str(role): word for role, word in self.role_words.items()})
+
+    @property
+    def recording_units(self) -> dict[str, Unit]:
+        units = self.x_unit if isinstance(self.x_unit, dict) else {}
+        return {title: unit for title, unit in units.items() if title != OTHERS}
+
+    def is_radiometric(self, kind: Kind) -> bool:
+        return kind == "thermal" and not self.jpeg_as_picture
 
     def label_scheme(self) -> LabelScheme:
         if self.classes:

@@ -28,6 +28,7 @@ from rgbx.evaluation.metrics import (
 )
 from rgbx.frames.labels import IGNORE, LabelScheme
 from rgbx.frames.pairs import Frame
+from rgbx.frames.units import Unit
 from rgbx.inference.segmenter import Segmenter
 
 EXAMPLES = 4
@@ -47,7 +48,7 @@ class ComparedModel(NamedTuple):
 class LabelledFrames(NamedTuple):
     frames: Iterable[Frame]
     labels: LabelScheme
-    x_unit: str | None
+    x_unit: Unit | None
     title: str
     """Such as `frames of val`."""
 
@@ -161,7 +162,7 @@ def in_shards(shards: Path, split: str) -> LabelledFrames:
     frames = chain.from_iterable(ShardReader(shards, name) for name in splits)
     total = sum(manifest.splits[name].frames for name in splits)
     title = frames_title(split, manifest.generated)
-    unit = manifest.inputs.sensor.unit
+    unit = manifest.inputs.sensor.stored_unit
     return LabelledFrames(progress(frames, total, "compare"), manifest.labels, unit, title)
 
 

@@ -12,15 +12,14 @@ from rgbx.base.parallel import ordered_map
 from rgbx.base.progress import progress
 from rgbx.data.checks.palettes import Palette, Palettes, used_palette
 from rgbx.data.datasets import subset_of
-from rgbx.data.readers.folders import MIRRORED
-from rgbx.data.readers.split_lists import read_lines, spellings
+from rgbx.data.readers.split_lists import MIRRORED, read_lines, spellings
 from rgbx.data.settings import DataSettings
 from rgbx.evaluation.accumulator import ALL, MetricAccumulator
 from rgbx.evaluation.metrics import confusion
 from rgbx.frames.decoding import SUFFIXES
 from rgbx.frames.files import File, list_files, with_archives_opened
 from rgbx.frames.labels import IGNORE, LabelScheme
-from rgbx.frames.pairs import FileError, naming_file, open_source
+from rgbx.frames.opening import FileError, naming_file, open_values
 from rgbx.frames.preprocessing import resize_label
 from rgbx.prediction.outputs import CONFIDENCE, OVERLAYS
 
@@ -109,7 +108,7 @@ def score_masks(
 
 
 def _read(file: File, labels: LabelScheme) -> tuple[np.ndarray, Palette]:
-    picture = open_source(file).picture
+    picture = open_values(file).picture
     with naming_file(file.name):
         if file.suffix in LOSSY:
             raise RgbxError("is a JPEG, which alters class values. Save masks as PNG.")

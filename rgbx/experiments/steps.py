@@ -26,7 +26,8 @@ MANIFEST = f"shards/{MANIFEST_FILE}"
 DATA_SETTINGS_KEY = "data_settings"
 RECORDED_DATA_SETTINGS = {
     *("val_fraction", "test_fraction", "split_by", "seed", "exclude"),
-    *("rgb_folder", "x_folder", "label_folder"),
+    *("rgb_folder", "x_folder", "label_folder", "role_words", "max_offset"),
+    *("jpeg_as_picture", "rename", "empty_labels", "thin_classes"),
 }
 """A model's `origin` holds them under DATA_SETTINGS_KEY, so that its data can be read again."""
 
@@ -74,12 +75,13 @@ def steps_after_prepare(experiment: Experiment, last: str) -> list[Step]:
 def job_for(experiment: Experiment, step: str, measurements: dict[str, Any]) -> Job:
     """The runner adds the starting weights."""
     train, loss = experiment.trainings()[step]
+    recorded = RECORDED_DATA_SETTINGS | ({"x_unit"} if experiment.data.recording_units else set())
     origin = {
         "experiment": experiment.name,
         "step": step,
         "recipe": experiment.recipe,
         "rgbx_version": VERSION,
-        DATA_SETTINGS_KEY: experiment.data.model_dump_json(include=RECORDED_DATA_SETTINGS),
+        DATA_SETTINGS_KEY: experiment.data.model_dump_json(include=recorded),
     }
     return Job(
         architecture=experiment.architecture,

@@ -8,15 +8,14 @@ from onnx import TensorProto
 from rgbx.export.nodes import Nodes
 from rgbx.frames.preprocessing import SMALLEST_SIDE, InputSpec
 from rgbx.frames.sensor import (
-    MILLIMETRES,
     NO_DATA_ABOVE,
     NO_DATA_BELOW,
     NO_RETURN_TOLERANCE,
     NO_RETURNS,
     SUNRGBD_REACH_MM,
-    Homography,
     Sensor,
 )
+from rgbx.frames.units import millimetres
 from rgbx.inference.onnx_network import INPUTS
 
 FLOAT, INTEGER = TensorProto.FLOAT, TensorProto.INT64
@@ -46,7 +45,9 @@ def write_preprocessing(n: Nodes, inputs: InputSpec, scale: float) -> None:
     values, present = _readings(n, sensor)
     planes = [n.Where(present, values, 0.0), n.Cast(present, to=FLOAT)]
     if sensor.homography:
-        grid = _grid(n, sensor.homography, frame_size, _size(n, values))
+        places = _places(n, sensor, frame_size)
+        x_size = n.Gather(_size(n, values), [1, 0])
+        grid = n.Sub(n.Div(n.Add(n.Mul(places, 2.0), 1.0), x_size), 1.0)  # as GridSample takes it
         planes = [_sample(n, plane, grid) for plane in planes]
     total, share = (_resize(n, plane, size) for plane in planes)
     readings = n.Where(n.GreaterOrEqual(share, 0.5), n.Div(total, share), np.nan)
@@ -56,10 +57,10 @@ def write_preprocessing(n: Nodes, inputs: InputSpec, scale: float) -> None:
 def _readings(n: Nodes, sensor: Sensor) -> tuple[str, str]:
     """(H, W, C) values, and whether each is a reading."""
     values = n.Cast("x" if sensor.channels > 1 else n.Unsqueeze("x", [2]), to=FLOAT)
+    if sensor.swap_bytes:
+        values = _rotated(n, values, 8)
     if sensor.unit == "sunrgbd":
-        low_bits = n.Mod(values, 8.0, fmod=1)
-        rotated = n.Add(n.Floor(n.Div(values, 8.0)), n.Mul(low_bits, 2.0**13))
-        values = n.Min(rotated, float(SUNRGBD_REACH_MM))
+        values = n.Min(_rotated(n, values, 3), float(SUNRGBD_REACH_MM))
     present = n.And(n.Greater(values, float(NO_DATA_BELOW)), n.Less(values, NO_DATA_ABOVE))
     for no_return in NO_RETURNS if sensor.unit else ():
         distance = n.Abs(n.Sub(values, float(no_return)))
@@ -67,7 +68,13 @@ def _readings(n: Nodes, sensor: Sensor) -> tuple[str, str]:
     if sensor.zero_is_missing:
         nonzero = n.Greater(values if sensor.kind == "depth" else n.Abs(values), 0.0)
         present = n.And(present, nonzero)
-    return n.Mul(values, MILLIMETRES.get(sensor.unit or "", 1.0)), present
+    return n.Mul(values, float(millimetres(sensor.unit))), present
+
+
+def _rotated(n: Nodes, values: str, bits: int) -> str:
+    """16 bits, to the right."""
+    low_bits = n.Mod(values, 2.0**bits, fmod=1)
+    return n.Add(n.Floor(n.Div(values, 2.0**bits)), n.Mul(low_bits, 2.0 ** (16 - bits)))
 
 
 def _resize(n: Nodes, image: str, size: str) -> str:
@@ -97,16 +104,22 @@ def _resize(n: Nodes, image: str, size: str) -> str:
     return image
 
 
-def _grid(n: Nodes, homography: Homography, rgb_size: str, x_size: str) -> str:
-    """For each pixel of the RGB image, its place in the second, as GridSample takes it."""
+def _places(n: Nodes, sensor: Sensor, rgb_size: str) -> str:
+    """(1, H, W, 2): for each pixel of the RGB image, its x and y in the second."""
+    homography = np.array(sensor.homography)
+    if sensor.lenses and sensor.homography_sizes:
+        height, width = sensor.homography_sizes[0]
+        coarse = sensor.lenses.grid(homography, (height, width)).transpose(2, 0, 1)[None]
+        shape = n.Concat([1, 2], n.Cast(rgb_size, to=INTEGER), axis=0)
+        linear = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+        return n.Transpose(n.Resize(coarse, "", "", shape, **linear), perm=[0, 2, 3, 1])
     rows, columns = (n.Range(0.0, n.Gather(rgb_size, axis), 1.0) for axis in (0, 1))
     by_column, by_row, offset = np.linalg.inv(homography).T
     places = n.Add(
         n.Mul(n.Unsqueeze(columns, [0, 1, 3]), by_column),
         n.Add(n.Mul(n.Unsqueeze(rows, [0, 2, 3]), by_row), offset),
     )
-    pixels = n.Div(n.Slice(places, [0], [2], [3]), n.Slice(places, [2], [3], [3]))
-    return n.Sub(n.Div(n.Add(n.Mul(pixels, 2.0), 1.0), n.Gather(x_size, [1, 0])), 1.0)
+    return n.Div(n.Slice(places, [0], [2], [3]), n.Slice(places, [2], [3], [3]))
 
 
 def _sample(n: Nodes, image: str, grid: str) -> str:

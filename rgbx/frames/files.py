@@ -1,6 +1,7 @@
 """The files of a raw data set, in folders or in zip files. Nothing is unpacked or written."""
 
 import os
+import re
 import threading
 import unicodedata
 import zipfile
@@ -36,11 +37,11 @@ class File:
     def open(self) -> IO[bytes]:
         return self.archive.open(self.member) if self.archive else open(self.name, "rb")
 
-    def read(self) -> bytes:
+    def read(self, limit: int = MAX_FILE_BYTES) -> bytes:
         try:
             size = self.archive.size(self.member) if self.archive else os.path.getsize(self.name)
-            if size > MAX_FILE_BYTES:
-                raise RgbxError(f"has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}.")
+            if size > limit:
+                raise RgbxError(f"has {size:,} bytes, and the limit is {limit:,}.")
             with self.open() as file:
                 return file.read()
         except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
@@ -91,6 +92,11 @@ def with_archives_opened(files: Files) -> Files:
     return opened
 
 
+def natural_order(name: str) -> str:
+    """Sorts frame_9 before frame_10."""
+    return re.sub(r"[0-9]+", lambda digits: f"{len(digits[0]):02d}{digits[0]}", name)
+
+
 def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[str]:
     real = folder.resolve()
     if real in above:  # a link back to an enclosing folder
@@ -118,6 +124,12 @@ class Slice(NamedTuple):
 
     name: str
     load: Callable[[], np.ndarray]
+    path: str = ""
+    """That of the file, if `name` says more."""
 
 
 Source = File | Slice
+
+
+def path_of(source: Source) -> str:
+    return (isinstance(source, Slice) and source.path) or source.name

@@ -15,6 +15,8 @@ IGNORE = 255
 """The class index of pixels that are neither trained on nor scored."""
 MAX_CLASSES = 254
 _UNDECLARED = 254
+NEGATIVE = 2**16
+"""Stands for -1 and PyTorch's -100, which always mean unlabelled."""
 
 Colour = Annotated[list[Annotated[int, Field(ge=0, le=255)]], Field(min_length=3, max_length=3)]
 LabelId = Annotated[int, Field(ge=0, le=65535)]
@@ -57,7 +59,9 @@ class LabelScheme(Schema):
             if not unknown.any():
                 return by_colour
             if values is None:
-                raise _undeclared("colours", np.unique(pixels[unknown][:, :3], axis=0), "colours")
+                raise _undeclared(
+                    "colours", np.unique(pixels[unknown][:, :3], axis=0), _CURE.format("colours")
+                )
         assert values is not None
         return self._from_ids(whole_numbers(values))
 
@@ -81,14 +85,29 @@ class LabelScheme(Schema):
         return cv2.LUT(indices, table)
 
     def _from_ids(self, values: np.ndarray) -> np.ndarray:
-        table = np.full(2**16, _UNDECLARED, np.uint8)
+        table = np.full(NEGATIVE + 1, _UNDECLARED, np.uint8)
+        table[NEGATIVE] = IGNORE
         table[[value for value in self.ignore if isinstance(value, int)]] = IGNORE
         table[self.ids] = np.arange(len(self.ids))
         indices = cv2.LUT(values, table[:256]) if values.dtype == np.uint8 else table[values]
         unknown = indices == _UNDECLARED
         if unknown.any():
-            raise _undeclared("values", np.unique(values[unknown]), "label_ids")
+            found = np.unique(values[unknown])
+            raise _undeclared("values", found, self._cure_for(found.tolist()))
         return indices
+
+    def _cure_for(self, undeclared: list[int]) -> str:
+        """Ignoring the value that shows a shift would leave every class shifted."""
+        first, last = self.ids[0], self.ids[-1]
+        below = first == 1 and not {0, IGNORE}.isdisjoint(undeclared)
+        if self.ids == list(range(first, last + 1)) and (below or last + 1 in undeclared):
+            start = 0 if below else first + 1
+            return (
+                f"The classes are {first} to {last}, and this file may count them from {start}: "
+                f"then set data.label_ids to {start} to {start + last - first}. "
+                f"Only if it counts from {first}, p{_CURE[1:].format('label_ids')}"
+            )
+        return _CURE.format("label_ids")
 
     def _from_colours(self, pixels: np.ndarray) -> np.ndarray:
         packed = pixels[..., :3].astype(np.int64) @ _PLACES
@@ -100,17 +119,26 @@ class LabelScheme(Schema):
 
 
 _PLACES = np.array([2**32, 2**16, 1])
+_CURE = "Put them in data.ignore, or for a new training in data.{}, or correct the file."
+
+
+def label_plane(pixels: np.ndarray) -> np.ndarray:
+    """One whole number for each pixel: its value, or its colour as 0xRRGGBB."""
+    if pixels.ndim == 2 or pixels.shape[2] < 3:
+        return whole_numbers(np.atleast_3d(pixels)[..., 0])
+    return pixels[..., :3].astype(np.int32) @ np.array([2**16, 2**8, 1], np.int32)
 
 
 def whole_numbers(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind != "f":
         return values
-    valid = (values == np.round(values)) & (values >= 0) & (values < 2**16)
+    unlabelled = np.isin(values, (-1, -100))
+    valid = unlabelled | ((values == np.round(values)) & (values >= 0) & (values < 2**16))
     if not valid.all():
         raise RgbxError(
             f"holds {values[~valid][0]:g}. Save labels as whole numbers from 0 to 65535."
         )
-    return values.astype(np.uint16)
+    return np.where(unlabelled, NEGATIVE, values).astype(np.int32)
 
 
 def count_pixels(indices: np.ndarray, classes: int) -> np.ndarray:
@@ -135,10 +163,7 @@ def distinct_colours(count: int) -> list[list[int]]:
     ]
 
 
-def _undeclared(what: str, found: np.ndarray, setting: str) -> RgbxError:
+def _undeclared(what: str, found: np.ndarray, cure: str) -> RgbxError:
     listed = ", ".join(str(value) for value in found[:12].tolist())
     more = f" and {len(found) - 12} more" if len(found) > 12 else ""
-    return RgbxError(
-        f"holds undeclared label {what}: {listed}{more}. "
-        f"Put them in data.ignore, or for a new training in data.{setting}, or correct the file."
-    )
+    return RgbxError(f"holds undeclared label {what}: {listed}{more}. {cure}")

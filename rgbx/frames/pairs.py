@@ -1,61 +1,17 @@
 """A frame's files to arrays that belong together. Preparing and predicting share this code."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from rgbx.base.errors import Problem, RgbxError
-from rgbx.frames.decoding import DecodedImage, decode, encode, from_array, rgb_pixels
-from rgbx.frames.files import File, Source
+from rgbx.frames.decoding import DecodedImage, rgb_pixels
+from rgbx.frames.opening import FileError, OpenedImage, naming_file
 from rgbx.frames.sensor import Sensor, x_pixels
 
 # EXIF orientation: quarter turns anticlockwise, then whether to mirror.
 _QUARTER_TURNS = {5: (3, True), 6: (3, False), 7: (1, True), 8: (1, False)}
 _HALF_TURNS = (2, 3, 4)
-
-
-class FileError(RgbxError):
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(f"{problem.file} {problem.message}")
-        self.problem = problem
-
-
-@contextmanager
-def naming_file(name: str) -> Iterator[None]:
-    """Name the file in errors that say only what is wrong with it."""
-    try:
-        yield
-    except RgbxError as error:
-        raise FileError(Problem(name, str(error))) from None
-
-
-class OpenedImage(NamedTuple):
-    name: str
-    picture: DecodedImage
-    original: tuple[str, bytes] | None
-    """The file's suffix and content, as long as they decode to `picture`."""
-
-    def stored(self) -> tuple[str, bytes]:
-        return self.original or encode(self.picture.colours())
-
-
-class Encoded(NamedTuple):
-    """An image file's content."""
-
-    name: str
-    content: bytes
-
-
-def open_source(source: Source | Encoded) -> OpenedImage:
-    with naming_file(source.name):
-        if isinstance(source, Encoded):
-            return OpenedImage(source.name, decode(source.content), None)
-        if isinstance(source, File):
-            content = source.read()
-            return OpenedImage(source.name, decode(content), (source.suffix, content))
-        return OpenedImage(source.name, from_array(source.load()), None)
 
 
 def upright(image: OpenedImage, partner: OpenedImage) -> OpenedImage:
@@ -74,9 +30,8 @@ def upright(image: OpenedImage, partner: OpenedImage) -> OpenedImage:
         return image._replace(picture=image.picture._replace(orientation=1))
     turns, mirror = _QUARTER_TURNS[orientation]
     pixels = np.rot90(pixels, turns)[:, :: -1 if mirror else 1]
-    return OpenedImage(
-        image.name, DecodedImage(np.ascontiguousarray(pixels), image.picture.palette), None
-    )
+    turned = DecodedImage(np.ascontiguousarray(pixels), image.picture.palette)
+    return image._replace(picture=turned, original=None)
 
 
 def pair_pixels(

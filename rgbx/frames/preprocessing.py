@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from rgbx.base.schema import Schema
-from rgbx.frames.sensor import Homography, Sensor
+from rgbx.frames.lenses import warp
+from rgbx.frames.sensor import Sensor
 
 Size = tuple[int, int]
 """Height and width."""
@@ -56,19 +57,20 @@ class InputSpec(Schema):
 
 def align(sensor: Sensor, x: np.ndarray, rgb_size: Size, size: Size) -> np.ndarray:
     """The second image's readings on the RGB image's grid, at `size`: (h, w, C)."""
-    return resize_readings(sensor.readings(x), size, sensor.homography, rgb_size)
+    return resize_readings(sensor.readings(x), size, sensor, rgb_size)
 
 
 def resize_readings(
-    readings: np.ndarray, size: Size, homography: Homography | None = None, onto: Size = (0, 0)
+    readings: np.ndarray, size: Size, sensor: Sensor | None = None, onto: Size = (0, 0)
 ) -> np.ndarray:
-    """To (h, w, C). A homography first maps them onto an image of the size `onto`."""
+    """To (h, w, C). The sensor's alignment first maps them onto an image of the size `onto`."""
+    homography, lenses = (sensor.homography, sensor.lenses) if sensor else (None, None)
     if homography is None and readings.shape[:2] == size:
         return np.atleast_3d(readings)
 
     def move(plane: np.ndarray) -> np.ndarray:
         if homography is not None:
-            plane = cv2.warpPerspective(plane, np.array(homography), onto[::-1])
+            plane = warp(plane, homography, lenses, onto)
         return np.atleast_3d(resize(plane, size))
 
     missing = np.isnan(readings)

@@ -2,16 +2,17 @@
 
 from typing import Annotated, Literal
 
+import cv2
 import numpy as np
 from pydantic import AfterValidator, Field
 
 from rgbx.base.errors import RgbxError
-from rgbx.base.schema import Schema
+from rgbx.base.schema import Schema, is_unset
 from rgbx.frames.decoding import DecodedImage, single_channel
+from rgbx.frames.lenses import Lenses, Matrix
+from rgbx.frames.units import DepthUnit, TemperatureUnit, millimetres
 
 Kind = Literal["thermal", "depth", "hha"]
-DepthUnit = Literal["mm", "cm", "m", "sunrgbd"]
-MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 SUNRGBD_REACH_MM = 8000
 ASPECT_TOLERANCE = 0.01
 # What drivers write for "no reading", besides zero and NaN.
@@ -19,6 +20,8 @@ NO_RETURNS = (65535, 65.535)
 """In depth of any type. The second is the first, divided into metres."""
 NO_RETURN_TOLERANCE = 1e-4
 NO_DATA_BELOW, NO_DATA_ABOVE = -999, 1e30
+USUAL_TINT, GREATEST_TINT = 3, 16
+"""The gap between channels that compression gives a grey picture."""
 
 
 def _invertible(matrix: list[list[float]]) -> list[list[float]]:
@@ -27,8 +30,7 @@ def _invertible(matrix: list[list[float]]) -> list[list[float]]:
     return matrix
 
 
-_Three = Field(min_length=3, max_length=3)
-Homography = Annotated[list[Annotated[list[float], _Three]], _Three, AfterValidator(_invertible)]
+Homography = Annotated[Matrix, AfterValidator(_invertible)]
 
 
 class Sensor(Schema):
@@ -41,6 +43,17 @@ class Sensor(Schema):
     """Maps (x, y, 1) in pixels of the second image to pixels of the RGB image."""
     homography_sizes: list[list[int]] | None = None
     """The height and width of the RGB image, and of the second, for which it holds."""
+    lenses: Lenses | None = Field(None, exclude_if=is_unset)
+    temperature_unit: TemperatureUnit | None = Field(None, exclude_if=is_unset)
+    swap_bytes: bool = Field(False, exclude_if=is_unset)
+
+    @property
+    def stored_unit(self) -> DepthUnit | TemperatureUnit | None:
+        return self.unit or self.temperature_unit
+
+    @property
+    def radiometric(self) -> bool:
+        return self.kind == "thermal" and self.dtype != "uint8"
 
     @property
     def channels(self) -> int:
@@ -48,6 +61,8 @@ class Sensor(Schema):
 
     def readings(self, raw: np.ndarray) -> np.ndarray:
         """Stored values to float32 of the same shape: depth in mm, and NaN for no reading."""
+        if self.swap_bytes:
+            raw = raw.astype(np.uint16, copy=False).byteswap()
         if self.unit == "sunrgbd":
             raw = np.minimum((raw >> 3) | (raw << 13), SUNRGBD_REACH_MM)
         values = raw.astype(np.float32)
@@ -57,8 +72,8 @@ class Sensor(Schema):
                 values[np.abs(values - no_return) < NO_RETURN_TOLERANCE] = np.nan
         elif self.unit:  # integers need no tolerance, which costs several passes
             values[values == NO_RETURNS[0]] = np.nan
-        if self.unit in ("cm", "m"):
-            values *= MILLIMETRES[self.unit]
+        if millimetres(self.unit) != 1:
+            values *= millimetres(self.unit)
         if self.zero_is_missing:
             values[values <= 0 if self.kind == "depth" else values == 0] = np.nan
         return values
@@ -80,7 +95,7 @@ class Sensor(Schema):
             raise RgbxError(
                 f"is {x_size[0]}x{x_size[1]} and its RGB image {rgb_size[0]}x{rgb_size[1]} "
                 "(height x width), which is another aspect ratio. "
-                "Set data.homography to map one onto the other."
+                "Set data.homography to map one onto the other; `rgbx align` finds it."
             )
 
 
@@ -92,6 +107,11 @@ def x_pixels(picture: DecodedImage, kind: Kind) -> np.ndarray:
             raise RgbxError("has one channel. Give HHA images with their three.")
         return np.ascontiguousarray(pixels[..., :3])
     grey = single_channel(pixels)
+    if grey is None and pixels.dtype == np.uint8:
+        colours = np.ascontiguousarray(pixels[..., :3])
+        tint = np.ptp(colours[::4, ::4], axis=-1)
+        if tint.mean() <= USUAL_TINT and np.mean(tint > GREATEST_TINT) < 0.002:
+            return cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
     if grey is None:
         raise RgbxError(
             f"is in colour, not one channel of {kind}. Export the sensor's values without a "

@@ -14,10 +14,15 @@ MISSING_COLOUR = (255, 0, 255)
 def viewable(frame: Frame, sensor: Sensor, side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """RGB, the second image in grey, and where it has no reading, with a longer side of `side`."""
     height, width = (max(1, round(n * side / max(frame.label.shape))) for n in frame.label.shape)
-    readings = align(sensor, frame.x, frame.rgb.shape[:2], (height, width))[..., 0]
-    x, missing = np.dstack([stretch(readings)] * 3), np.isnan(readings)
+    readings = align(sensor, frame.x, frame.rgb.shape[:2], (height, width))
+    return resize(frame.rgb, (height, width)), *grey_picture(readings)
+
+
+def grey_picture(readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(H, W, 3) of the first channel, and where that has no reading."""
+    x, missing = np.dstack([stretch(readings[..., 0])] * 3), np.isnan(readings[..., 0])
     x[missing] = MISSING_COLOUR
-    return resize(frame.rgb, (height, width)), x, missing
+    return x, missing
 
 
 def stretch(readings: np.ndarray) -> np.ndarray:

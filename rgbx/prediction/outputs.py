@@ -34,11 +34,10 @@ class Outputs:
             wanted[CONFIDENCE] = self.folder / CONFIDENCE / f"{name}.png"
         return wanted
 
-    def later_frames(self, video: str, length: int) -> list[Path]:
-        """What a longer video of the same name has left."""
+    def video_frames(self, video: str) -> list[Path]:
+        """What an earlier video of the same name has left."""
         folders = self.folder / video, self.folder / CONFIDENCE / video
-        files = (path for folder in folders for path in folder.glob("[0-9]" * 6 + ".png"))
-        return sorted(path for path in files if int(path.stem) >= length)
+        return [path for folder in folders for path in folder.glob("[0-9]" * 6 + ".png")]
 
     def check_free(self, targets: list[Path], inputs: Iterable[str | Path]) -> None:
         if len(set(targets)) < len(targets):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rgbx.base.errors import RgbxError, suggest
-from rgbx.frames.pairs import Encoded
+from rgbx.frames.opening import Encoded
 from rgbx.inference.segmenter import ImageLike, Segmenter
 from rgbx.prediction.outputs import confidence_pixels, encoded
 

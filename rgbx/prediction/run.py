@@ -1,6 +1,6 @@
 """Frames through decoding, network and writing, which overlap on a few threads."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -10,14 +10,14 @@ import numpy as np
 from rgbx.base.errors import Problem, RgbxError
 from rgbx.base.parallel import ordered_map, usable_cores
 from rgbx.base.progress import progress
-from rgbx.frames.files import Slice
+from rgbx.frames.units import Unit
 from rgbx.frames.visualisation import overlay
 from rgbx.inference.segmenter import Segmenter
 from rgbx.prediction.outputs import CONFIDENCE, OVERLAYS, Outputs, confidence_pixels, write_image
 from rgbx.prediction.sources import InputPair, find_images
-from rgbx.prediction.video import SUFFIXES, Video, colour_pixels, sensor_pixels, writing_video
+from rgbx.prediction.video import writing_video
+from rgbx.prediction.video_pairs import VideoPairs, are_videos
 
-RATE_TOLERANCE = 0.02
 MOST_THREADS = 16
 
 
@@ -26,30 +26,42 @@ class Prediction:
 
     frames: Iterable[InputPair]
 
-    def __init__(self, rgb: Path, x: Path | None, outputs: Outputs) -> None:
+    def __init__(
+        self,
+        rgb: Path,
+        x: Path | None,
+        outputs: Outputs,
+        max_offset: float | None = None,
+        x_start: float | None = None,
+    ) -> None:
         paths = [rgb, x] if x else [rgb]
         for path in paths:
             if not path.exists():
                 raise RgbxError(f"{path} does not exist.")
-        self._outputs, self._videos = outputs, _videos(paths)
+        self._outputs = outputs
+        self._videos = VideoPairs(paths, max_offset, x_start) if are_videos(paths) else None
         self.problems: list[Problem] = []
         if self._videos:
-            self.length = self._videos[0].length
-            names = [f"{rgb.stem}/{index:06d}" for index in range(self.length)]
-            self.frames, inputs = _video_frames(names, self._videos), list(map(str, paths))
+            self.frames, self.notes = self._videos, self._videos.notes
+            names, inputs = self._videos.names, list(map(str, paths))
+        elif x_start is not None:
+            raise RgbxError("--x-start is for videos.")
         else:
-            self.frames, self.problems, inputs = find_images(rgb, x, outputs.folder)
-            self.length, names = len(self.frames), [frame.name for frame in self.frames]
+            images = find_images(rgb, x, outputs.folder, max_offset)
+            self.frames, self.problems, self.notes = images.frames, images.problems, images.notes
+            names, inputs = [frame.name for frame in images.frames], images.files
+        self.length = len(names)
         targets = [path for name in names for path in self._files(name).values()]
         self._film = None
-        self._outdated = outputs.later_frames(rgb.stem, self.length) if self._videos else []
+        earlier = outputs.video_frames(rgb.stem) if self._videos else []
+        self._outdated = sorted(set(earlier) - set(targets))
         targets += self._outdated
         if self._videos and outputs.overlay:
             self._film = outputs.folder / OVERLAYS / f"{rgb.stem}.mp4"
             targets.append(self._film)
         outputs.check_free(targets, inputs)
 
-    def run(self, segmenter: Segmenter, x_unit: str | None, report: Callable[[str], None]) -> int:
+    def run(self, segmenter: Segmenter, x_unit: Unit | None, report: Callable[[str], None]) -> int:
         """Return how many masks were written. Each frame that has none is reported."""
         for problem in self.problems:
             report(f"{problem.file} {problem.message}")
@@ -64,20 +76,22 @@ class Prediction:
                     report(str(outcome))
                     continue
                 written += 1
-                if self._film and outcome is not None:
+                if self._film and self._videos and outcome is not None:
                     self._film.parent.mkdir(exist_ok=True)
-                    rate = self._videos[0].rate
+                    rate = self._videos.rate
                     append = append or stack.enter_context(writing_video(self._film, rate))
                     append(outcome)
         for path in self._outdated:
             path.unlink(missing_ok=True)
+        if self._videos:
+            self._videos.check_whole()
         return written
 
     def _files(self, name: str) -> dict[str, Path]:
         return self._outputs.files(name, overlay=not self._videos)
 
     def _attempt(
-        self, segmenter: Segmenter, x_unit: str | None, frame: InputPair
+        self, segmenter: Segmenter, x_unit: Unit | None, frame: InputPair
     ) -> np.ndarray | RgbxError | None:
         """Write the frame's files. Return its overlay, if one is wanted."""
         labels, images = segmenter.config.labels, {}
@@ -96,33 +110,3 @@ class Prediction:
         except RgbxError as error:
             return error
         return images.get(OVERLAYS)
-
-
-def _videos(paths: list[Path]) -> list[Video]:
-    films = [path for path in paths if path.suffix.lower() in SUFFIXES and not path.is_dir()]
-    if films and films != paths:
-        raise RgbxError(f"Of {paths[0]} and {paths[1]} only one is a video. Give two, or none.")
-    videos = [Video(path) for path in films]
-    if len(videos) == 2:
-        rgb, x = videos
-        if rgb.length != x.length or abs(rgb.rate / x.rate - 1) > RATE_TOLERANCE:
-            sides = (
-                f"{v.path} has {v.length} frames at {float(v.rate):.4g} a second" for v in videos
-            )
-            raise RgbxError(
-                f"{', and '.join(sides)}. Frames pair by their number, so cut and resample the "
-                "videos to the same moments."
-            )
-    return videos
-
-
-def _video_frames(names: list[str], videos: list[Video]) -> Iterator[InputPair]:
-    streams = zip(*(video.frames() for video in videos), strict=True)
-    for index, (decoded, name) in enumerate(zip(streams, names, strict=False)):
-        rgb, *x = (
-            Slice(f"{video.path}, frame {index},", partial(pixels, frame))
-            for video, frame, pixels in zip(
-                videos, decoded, (colour_pixels, sensor_pixels), strict=False
-            )
-        )
-        yield InputPair(name, rgb, x[0] if x else None)

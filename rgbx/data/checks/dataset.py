@@ -10,15 +10,21 @@ import numpy as np
 from rgbx.base.errors import DataError, Problem
 from rgbx.base.parallel import ordered_map
 from rgbx.base.progress import progress
+from rgbx.base.sampling import spread
+from rgbx.data.alignment import notice
+from rgbx.data.checks.class_table import renumbered, unannotated_export
 from rgbx.data.checks.consistency import ConsistencyCheck
 from rgbx.data.checks.frame import CheckedFrame, check_frame
-from rgbx.data.detection.sensor import detect_sensor
+from rgbx.data.checks.scales import ScaleCheck
+from rgbx.data.checks.stuck_sensor import StuckSensor
+from rgbx.data.detection.sensor import check_named_recordings, detect_sensor
 from rgbx.data.manifest import SPLITS, Manifest, Shard, Split
-from rgbx.data.readers.catalogue import read_dataset
+from rgbx.data.readers.catalogue import no_labels, read_dataset
 from rgbx.data.readers.raw import RawFrame
 from rgbx.data.settings import DataSettings
 from rgbx.data.splits.history import FrameHistory
 from rgbx.frames.preprocessing import InputSpec
+from rgbx.frames.units import unit_name
 
 NEAREST_MM, FARTHEST_MM = 20, 500_000
 """No depth camera's mean reading lies outside."""
@@ -38,6 +44,10 @@ class DatasetCheck:
         self.sensor = detect_sensor(self.data, settings)
         self.size = settings.known.size if settings.known else None
         self.problems, self._for_training = list(self.data.problems), for_training
+        if for_training:
+            check_named_recordings(self.data, settings)
+        if self.data.unlabelled and not self.data.splits and not self.problems:
+            self.problems.append(no_labels(path, self.data))
         if for_training and "train" not in self.data.splits and not self.problems:
             self.problems.append(Problem(str(path), "has no training frames. Add the train split."))
         self.splits = {name: self.data.splits[name] for name in SPLITS if name in self.data.splits}
@@ -48,21 +58,33 @@ class DatasetCheck:
         self._x_range: list[float] = []
         self._sizes: Counter[tuple[int, ...]] = Counter()
         self._fingerprint = hashlib.sha256()
+        self._stuck, self._empty_frames = StuckSensor(), 0
+        self._alignment = notice.AlignmentNotice(self.sensor)
 
     def frames(self, title: str, threads: int | None = None) -> Iterator[tuple[str, CheckedFrame]]:
         """Each sound frame with its split, in order. Afterwards `problems` is complete."""
-        consistency = ConsistencyCheck(self.sensor)
+        consistency, scales = ConsistencyCheck(), ScaleCheck(self.sensor, self.settings)
         work = ((split, frame) for split, frames in self.splits.items() for frame in frames)
         results = ordered_map(lambda item: (*item, self._check_frame(item[1])), work, threads)
-        for split, raw, result in progress(results, sum(map(len, self.splits.values())), title):
+        total = sum(map(len, self.splits.values()))
+        looked_at = set(spread(total, notice.FRAMES)) if self._for_training else set()
+        for position, (split, raw, result) in enumerate(progress(results, total, title)):
             if isinstance(result, list):
                 self.problems += result
             else:
                 self.problems += consistency.add(split, raw, result)
+                if result.x_mean is not None:
+                    scales.add(raw, result.x_mean)
+                if position in looked_at:
+                    self._alignment.add(result.frame)
                 self._count(split, raw, result)
                 yield split, result
-        self.problems += consistency.foreign_units()
+        self.problems += scales.problems()
         self.problems += consistency.palettes.out_of_order(self.labels)
+        if not self.settings.known:
+            self.problems += renumbered(self.data, self.labels)
+        if not self.settings.empty_labels:
+            self.problems += unannotated_export(self.data, self._empty_frames)
         self._check_whole()
         self.problems = list(dict.fromkeys(self.problems))
 
@@ -105,9 +127,14 @@ class DatasetCheck:
 
     def notes(self) -> list[str]:
         """What can be trained on, but may not be what the user meant. Call it after `frames`."""
-        notes = list(self.data.notes)
+        notes = [*self.data.notes, *self._stuck.notes(self.sensor.kind)]
+        if unlabelled := sum(map(len, self.data.unlabelled.values())):
+            notes.append(
+                f"{unlabelled} frames have no label, and are neither trained on nor scored."
+            )
         if self.problems:
             return notes
+        notes += self._alignment.notes()
         pixels = zip(
             self.labels.classes,
             self.class_pixels["train"],
@@ -126,7 +153,7 @@ class DatasetCheck:
 
     def _check_frame(self, raw: RawFrame) -> CheckedFrame | list[Problem]:
         try:
-            return check_frame(raw, self.labels, self.sensor, self.size)
+            return check_frame(raw, self.labels, self.sensor, self.settings)
         except DataError as error:
             return error.problems
 
@@ -135,6 +162,10 @@ class DatasetCheck:
             f"{split} {raw.name!a}".encode() + frame.inputs_digest + frame.label_digest
         )
         self.class_pixels[split] += frame.class_pixels
+        self._stuck.add(raw, frame.x_key)
+        if (background := self.labels.background) is not None:
+            in_background = frame.class_pixels[self.labels.classes.index(background)]
+            self._empty_frames += in_background == frame.frame.label.size
         if split == "train":
             self._rgb_moments += frame.rgb_moments
             self._x_moments += frame.x_moments
@@ -156,7 +187,9 @@ class DatasetCheck:
         elif self._for_training and (unit := self.sensor.unit):
             [mean], _ = _mean_and_std(self._x_moments)
             if not NEAREST_MM <= mean <= FARTHEST_MM:
-                message = f"averages {mean / 1000:g} m if read in {unit}. Correct data.x_unit."
+                message = (
+                    f"averages {mean / 1000:g} m if read in {unit_name(unit)}. Correct data.x_unit."
+                )
                 self.problems.append(Problem(str(self.path), message))
 
 

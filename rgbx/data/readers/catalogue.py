@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from rgbx.base.errors import RgbxError, suggest
+from rgbx.base.errors import Problem, RgbxError, suggest
 from rgbx.base.plugins import LAYOUT_GROUP, load_plugin, plugins
-from rgbx.data.readers.folders import read_folders
+from rgbx.data.readers.empty_masks import set_empty_masks_aside
+from rgbx.data.readers.folders import read_folders, read_without_label_folder
 from rgbx.data.readers.layouts import Layout
 from rgbx.data.readers.nyuv2 import read_nyuv2
 from rgbx.data.readers.raw import RawData
@@ -26,12 +27,24 @@ def read_dataset(
     check_present(path, settings)
     files = list_files(data_folder(path))
     # An unpacked copy comes before the zip file that was left beside it.
-    data = _read(files, settings) or _read(with_archives_opened(files), settings)
+    data = _read(files, settings)
+    if not (data and data.splits) and any(file.suffix == ".zip" for file in files.values()):
+        data = _read(with_archives_opened(files), settings) or data
     if data is None:
         raise RgbxError(f"{path} is in no layout that rgbx knows. {_advice(path, settings)}")
     _exclude(data, settings.exclude)
+    if settings.empty_labels == "unlabelled":
+        set_empty_masks_aside(data)
     split_frames(data, settings, history or FrameHistory())
     return data
+
+
+def no_labels(path: Path, data: RawData) -> Problem:
+    return Problem(
+        str(path),
+        f"has {len(data.pairs())} pairs, and no labels for them. Add masks in a folder `labels`, "
+        "or a labelling tool's files. Name another folder in data.label_folder.",
+    )
 
 
 def data_folder(path: Path) -> Path:
@@ -49,7 +62,7 @@ def _read(files: Files, settings: DataSettings) -> RawData | None:
 
 
 def _readers() -> list[Reader]:
-    """Other packages add a `Layout` or a reader. They come last, so known data reads as ever."""
+    """Other packages add a `Layout` or a reader. They come after the known layouts."""
     added = map(load_plugin, plugins(LAYOUT_GROUP).values())
     return [
         *READERS,
@@ -57,11 +70,12 @@ def _readers() -> list[Reader]:
             partial(read_folders, layouts=[one]) if isinstance(one, Layout) else one
             for one in added
         ),
+        read_without_label_folder,
     ]
 
 
 def _exclude(data: RawData, names: list[str]) -> None:
-    present = {frame.name for frames in data.splits.values() for frame in frames}
+    present = {pair.name for pair in data.pairs()}
     for name in names:
         if name not in present:
             hint = "Put numbers in quotes." if name.isdigit() else suggest(name, present)
@@ -70,6 +84,8 @@ def _exclude(data: RawData, names: list[str]) -> None:
         split: [f for f in frames if f.name not in names] for split, frames in data.splits.items()
     }
     data.splits = {split: frames for split, frames in kept.items() if frames}
+    for pairs in data.unlabelled.values():
+        pairs[:] = [pair for pair in pairs if pair.name not in names]
 
 
 def _advice(path: Path, settings: DataSettings) -> str:
@@ -77,6 +93,7 @@ def _advice(path: Path, settings: DataSettings) -> str:
         return f"Get {settings.known.source}. Put the download in {path}, or correct data.path."
     return (
         "It should hold three folders, such as rgb, thermal (or depth) and labels, whose files "
-        "pair by name. Name others in data.rgb_folder, data.x_folder and data.label_folder. "
+        "pair by name or time. Name others in data.rgb_folder, data.x_folder and "
+        "data.label_folder. Unpack a bag with `rgbx extract`. "
         "For a public data set, name the data set."
     )

@@ -1,158 +1,161 @@
-"""From paired files to splits, by split folders and split lists."""
+"""From files that have roles to frames in splits."""
 
 import os
 import posixpath
-import re
-from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import PurePosixPath
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from rgbx.base.errors import Problem, RgbxError
+from rgbx.base.errors import Problem, some_of
 from rgbx.data.manifest import SPLITS
-from rgbx.data.readers.layouts import LAYOUTS, Layout, Paired, pair_files
-from rgbx.data.readers.raw import RawData, RawFrame
-from rgbx.data.readers.split_lists import read_lines, spellings
+from rgbx.data.readers.by_words import sort_by_words
+from rgbx.data.readers.given_splits import Entry, SplitList, find_lists, without_split
+from rgbx.data.readers.label_sources import find_labels
+from rgbx.data.readers.layouts import LAYOUTS, Layout, sort_by_layout
+from rgbx.data.readers.raw import RawData, RawFrame, RawPair, RoleFiles
+from rgbx.data.readers.split_lists import MIRRORED, SPLIT_WORDS
 from rgbx.data.settings import DataSettings
-from rgbx.frames.files import File, Files
-
-SPLIT_WORDS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
-LIST_SUFFIXES = (".csv", ".txt")
-MIRRORED = "_flip"
-"""MFNet's list names a mirror image of every frame. Training mirrors frames by itself."""
-_ROLE_WORDS = {"rgb": "RGB image", "x": "second image", "label": "label"}
-
-
-class _Entry(NamedTuple):
-    name: str
-    split: str | None
-    """The split folder that it lies in."""
-    key: str
-    """Of its files in `Paired`."""
+from rgbx.frames.files import File, Files, natural_order
+from rgbx.frames.pairing.cameras import CameraPairing, pair_cameras
+from rgbx.frames.pairing.timestamps import timestamp_in
 
 
 def read_folders(
     files: Files, settings: DataSettings, layouts: Sequence[Layout] = LAYOUTS
 ) -> RawData | None:
-    paired = pair_files(files, settings, layouts)
-    if paired is None:
-        return None
-    root, entries = _entries(paired)
-    data = RawData(
-        ", ".join(dict.fromkeys(paired.folders.values())),
-        files,
-        x_kind=paired.x_kind,
-        folders=paired.folders,
-    )
-    lists = _find_lists(files, root)
-    in_folders = any(entry.split for entry in entries)
-    if settings.known and settings.known.has_lists and "train" not in lists and not in_folders:
-        message = f"has no train.txt. Copy the split lists of {settings.dataset} there."
-        data.problems.append(Problem(os.path.join(settings.path or "", root), message))
+    found = sort_by_layout(files, settings, layouts)
+    return _Frames(files, found, settings).in_splits() if found else None
 
-    chosen = {split: _listed(file, split, entries, paired, data) for split, file in lists.items()}
-    listed = {entry.key: split for split, members in chosen.items() for entry in members}
-    unused: list[_Entry] = []
-    for entry in (entry for entry in entries if entry.key not in listed):
-        split = entry.split or "train"
-        (unused if split in lists else chosen.setdefault(split, [])).append(entry)
-    if unused:
-        example = unused[0].name
-        data.notes.append(
-            f"{len(unused)} frames are in no list and are left out, such as {example}."
+
+def read_without_label_folder(files: Files, settings: DataSettings) -> RawData | None:
+    """Files that tell their roles otherwise, labels from a tool, or no labels at all."""
+    found = sort_by_words(files, settings)
+    if not found or "label" not in found.files:
+        found = sort_by_layout(files, settings, LAYOUTS, needs_labels=False) or found
+    data = _Frames(files, found, settings).in_splits() if found else None
+    # A public data set without labels is a download that lacks a part.
+    return data if data and (data.splits or not settings.known) else None
+
+
+class _Frames:
+    def __init__(self, files: Files, found: RoleFiles, settings: DataSettings) -> None:
+        self._found, self._settings, self._images = found, settings, found.files["rgb"]
+        labels = find_labels(files, found, settings)
+        self._labels = labels.of_image
+        self._data = RawData(
+            found.layout,
+            files,
+            problems=labels.problems,
+            x_kind=found.x_kind,
+            folders=found.folders,
         )
-    for split in SPLITS:
-        members = sorted(chosen.get(split, []), key=lambda entry: natural_order(entry.name))
-        frames = [frame for entry in members if (frame := _complete(entry, paired, data))]
-        if frames:
-            data.splits[split] = frames
-    return data
-
-
-def natural_order(name: str) -> str:
-    """Sorts frame_9 before frame_10."""
-    return re.sub(r"[0-9]+", lambda digits: f"{len(digits[0]):02d}{digits[0]}", name)
-
-
-def _entries(paired: Paired) -> tuple[str, list[_Entry]]:
-    """The folder that all frames share, and the frames with their names below it."""
-    inputs = {posixpath.dirname(key) for key in paired.files["rgb"]}
-    root = [part for part in posixpath.commonpath(inputs).split("/") if part] if inputs else []
-    if root and root[-1].lower() in SPLIT_WORDS:
-        root.pop()
-    entries = []
-    for key in sorted(set().union(*paired.files.values())):
-        roles = [role for role, files in paired.files.items() if key in files]
-        parts = key.split("/")
-        mirror = key.endswith(MIRRORED) and key.removesuffix(MIRRORED) in paired.files["rgb"]
-        if (parts[: len(root)] != root and roles == ["label"]) or mirror:
-            continue
-        parts = parts[len(root) :] if parts[: len(root)] == root else parts
-        at = next((i for i, part in enumerate(parts[:-1]) if part.lower() in SPLIT_WORDS), None)
-        split = None if at is None else SPLIT_WORDS[parts.pop(at).lower()]
-        name = "/".join(parts)
-        entries.append(_Entry(key if name == key else name, split, key))  # one string, not two
-    return "/".join(root), entries
-
-
-def _find_lists(files: Files, root: str) -> dict[str, File]:
-    """The lists in `root`, else in the nearest folder above it, else in a folder of their own."""
-    by_folder: dict[str, dict[str, File]] = defaultdict(dict)
-    for key, file in sorted((k, f) for k, f in files.items() if f.suffix in LIST_SUFFIXES):
-        folder, name = posixpath.split(key)
-        if split := SPLIT_WORDS.get(posixpath.splitext(name)[0].lower()):
-            by_folder[folder][split] = file
-    above = [root, *(str(parent).removesuffix(".") for parent in PurePosixPath(root).parents)]
-    below = [folder for folder in by_folder if PurePosixPath(folder).is_relative_to(root)]
-    folders = [folder for folder in above if folder in by_folder][:1] or below
-    lists: dict[str, File] = {}
-    for split, file in (item for folder in folders for item in by_folder[folder].items()):
-        if lists.setdefault(split, file) is not file:
-            raise RgbxError(
-                f"Both {lists[split].name} and {file.name} could list the {split} split. "
-                "Copy the right lists to the top of the data set."
+        self._pairing = CameraPairing({}, None)
+        if "x" in found.files:
+            self._pairing = pair_cameras(
+                self._images, found.files["x"], settings.roles, settings.max_offset, self._labels
             )
-    return lists
+        self._alone: list[str] = []
 
-
-def _listed(
-    file: File, split: str, entries: list[_Entry], paired: Paired, data: RawData
-) -> list[_Entry]:
-    try:
-        lines = read_lines(file)
-    except RgbxError as error:
-        data.problems.append(Problem(file.name, str(error)))
-        return []
-    # Two split folders may use the same names; a list then means those in its own.
-    by_name = {entry.name: entry for entry in sorted(entries, key=lambda e: e.split == split)}
-    members = {}
-    for line in lines:
-        names = list(spellings(line, paired.folders.values()))
-        names += [name.removesuffix(MIRRORED) for name in names]
-        entry = next((by_name[name] for name in names if name in by_name), None)
-        if entry:
-            members[entry.name] = entry
-        else:
-            message = f"lists {line!r}, which has no files. Add them, or remove the line."
-            data.problems.append(Problem(file.name, message))
-    return list(members.values())
-
-
-def _complete(entry: _Entry, paired: Paired, data: RawData) -> RawFrame | None:
-    found = {role: files[entry.key] for role, files in paired.files.items() if entry.key in files}
-    problems = []
-    for role, folder in paired.folders.items():
-        if role not in found:
-            fault = f"has no {_ROLE_WORDS[role]} of the same name in {folder}/."
-            cure = "Add it, or take the frame out."
-            problems.append(Problem(next(iter(found.values())).name, f"{fault} {cure}"))
-        elif rival := paired.rivals.get(found[role]):
-            problems.append(
-                Problem(found[role].name, f"has the same name as {rival.name}. Keep one.")
+    def in_splits(self) -> RawData:
+        data, by_time = self._data, self._pairing.by_time
+        if by_time and not self._pairing.partners:
+            raise by_time.failure("data.max_offset")
+        chosen = self._chosen()
+        held_out = {entry.key for split in chosen.keys() - {"train"} for entry in chosen[split]}
+        for split in SPLITS:
+            for entry in sorted(chosen.get(split, []), key=lambda one: natural_order(one.name)):
+                frame = self._frame(entry)
+                if isinstance(frame, RawFrame):
+                    data.splits.setdefault(split, []).append(frame)
+                elif frame and not (split == "train" and entry.key in held_out):
+                    data.unlabelled.setdefault(split, []).append(frame)
+        if by_time and by_time.offsets:
+            data.notes.append(by_time.report())
+        elif spare := self._found.files.get("x", {}).keys() - self._pairing.partners.values():
+            self._alone += sorted(spare - self._labels.keys())
+        if lost := [key for key in self._alone if key in self._labels]:
+            data.notes.append(
+                f"{len(lost)} labelled frames have no second image near enough in time, and are "
+                f"left out: {some_of(lost)}. A greater data.max_offset takes them in."
             )
-    data.problems += problems
-    return None if problems else RawFrame(entry.name, found["rgb"], found.get("x"), found["label"])
+        if self._alone and not by_time:
+            data.notes.append(
+                f"{len(self._alone)} unlabelled images have no partner, and are left out: "
+                f"{some_of(self._alone)}."
+            )
+        return data
+
+    def _chosen(self) -> dict[str, list[Entry]]:
+        data, settings, root = self._data, self._settings, self._root()
+        entries, lists = list(self._entries(root)), find_lists(data.files, root)
+        in_folders = any(entry.split for entry in entries)
+        if settings.known and settings.known.has_lists and "train" not in lists and not in_folders:
+            message = f"has no train.txt. Copy the split lists of {settings.dataset} there."
+            data.problems.append(Problem(os.path.join(settings.path or "", root), message))
+        chosen = {
+            split: SplitList(split, entries, settings.roles).members(file, data)
+            for split, file in lists.items()
+        }
+        listed = {entry.key for members in chosen.values() for entry in members}
+        unused: list[Entry] = []
+        for entry in (entry for entry in entries if entry.key not in listed):
+            split = entry.split or "train"
+            (unused if split in lists else chosen.setdefault(split, [])).append(entry)
+        if unused:
+            data.notes.append(
+                f"{len(unused)} frames are in no list and are left out, such as {unused[0].name}."
+            )
+        return chosen
+
+    def _root(self) -> str:
+        """The folder that all frames share."""
+        root = posixpath.commonpath([posixpath.dirname(key) for key in self._images])
+        above, last = posixpath.split(root)
+        return above if last.lower() in SPLIT_WORDS else root
+
+    def _entries(self, root: str) -> Iterator[Entry]:
+        prefix = f"{root}/" if root else ""
+        for key in sorted(self._images.keys() | self._labels.keys()):
+            label = self._labels.get(key)
+            elsewhere = label and isinstance(label.source, File) and not key.startswith(prefix)
+            mirror = key.endswith(MIRRORED) and key.removesuffix(MIRRORED) in self._images
+            if not elsewhere and not mirror:
+                name, split = without_split(key.removeprefix(prefix))
+                if label and not split:
+                    split = without_split(label.keys[0].removeprefix(prefix))[1]
+                yield Entry(name, split, key)
+
+    def _frame(self, entry: Entry) -> RawFrame | RawPair | None:
+        """None for one that lacks something, which is then on record."""
+        files, key = self._found.files, entry.key
+        rgb, label = self._images.get(key), self._labels.get(key)
+        x = files.get("x", {}).get(self._pairing.partners.get(key, ""))
+        is_alone = "x" in files and not x
+        # Cameras that tick at different rates leave labelled frames alone too.
+        is_ordinary = not label or (self._pairing.by_time and timestamp_in(key))
+        if rgb and is_alone and is_ordinary and not self._settings.known:
+            self._alone.append(key)
+            return None
+        problems = []
+        if label and (label.problem or not rgb):
+            problems.append(Problem(label.source.name, label.problem or self._lacks("rgb")))
+        if rgb and is_alone:
+            problems.append(Problem(rgb.name, self._lacks("x")))
+        if rgb and not label and self._settings.known:
+            problems.append(Problem(rgb.name, self._lacks("label")))
+        for file in (rgb, x, label and label.source):
+            if isinstance(file, File) and (rival := self._found.rivals.get(file)):
+                cure = "Export without augmentation." if ".rf." in rival.name else "Keep one."
+                problems.append(Problem(file.name, f"has the same name as {rival.name}. {cure}"))
+        self._data.problems += problems
+        if problems or not rgb:
+            return None
+        if not label:
+            return RawPair(entry.name, rgb, x)
+        return RawFrame(entry.name, rgb, x, label.source, label.table)
+
+    def _lacks(self, role: str) -> str:
+        what = {"rgb": "RGB image", "x": "second image", "label": "label"}[role]
+        where = f" in {folder}/" if (folder := self._found.folders.get(role)) else ""
+        cure = "Add it, or take the frame out."
+        if role == "x" and not self._pairing.partners:
+            cure = "If a word in the names tells the cameras apart, give it in data.role_words."
+        return f"has no {what} of the same name{where}. {cure}"

@@ -1,16 +1,19 @@
-"""Folder layouts, described as data, and the pairing of their files by name."""
+"""Folder layouts, described as data, and sorting files by them."""
 
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from rgbx.base.errors import RgbxError
+from rgbx.data.readers.by_words import sort_by_words
+from rgbx.data.readers.raw import RoleFiles
 from rgbx.data.settings import DataSettings
 from rgbx.frames.decoding import SUFFIXES
 from rgbx.frames.files import File, Files
+from rgbx.frames.pairing.roles import LABEL_WORDS, PLAIN_WORDS, RGB_WORDS, X_WORDS
 from rgbx.frames.sensor import Kind
 
 
@@ -29,9 +32,7 @@ def _with_word(words: str) -> str:
     return rf"([^/]*[-_ ])?({words})([-_ \d][^/]*)?"
 
 
-_THERMAL = _with_word("thermal|ir|infrared|lwir|tir")
-_DEPTH = _with_word("depths?")
-X_KINDS: dict[Kind, str] = {"thermal": _THERMAL, "depth": _DEPTH, "hha": _with_word("hha")}
+X_KINDS = {kind: _with_word(words) for kind, words in X_WORDS.items()}
 
 LAYOUTS = (
     Layout("rgb", "depth", "labels_40|labels_37"),  # ESANet
@@ -41,27 +42,19 @@ LAYOUTS = (
     Layout("vi", "ir", "segmentation_labels"),  # MSRS
     Layout("visible", "infrared", "label"),  # FMB
     Layout(  # a user's own
-        _with_word("rgb|colou?r|visible|vis?|images?|imgs?"),
+        _with_word(f"{RGB_WORDS}|{PLAIN_WORDS}"),
         "|".join([*X_KINDS.values(), "modal", "x"]),
-        _with_word("labels?|masks?|annotations?|segmentation|seg|gt"),
+        _with_word(LABEL_WORDS),
     ),
     Layout("images", None, "labels"),  # MFNet
 )
 ROLES = ("rgb", "x", "label")
 
 
-class Paired(NamedTuple):
-    folders: dict[str, str]
-    """The folder's name for each role that the layout has."""
-    files: dict[str, dict[str, File]]
-    """For each role, its files by their path without the role's folder and the suffix."""
-    rivals: dict[File, File]
-    """A second file of the same name, for those that have one."""
-    x_kind: Kind | None
-
-
-def pair_files(files: Files, settings: DataSettings, layouts: Sequence[Layout]) -> Paired | None:
-    """Pair the images by the first layout that fits, if any does."""
+def sort_by_layout(
+    files: Files, settings: DataSettings, layouts: Sequence[Layout], needs_labels: bool = True
+) -> RoleFiles | None:
+    """By the first that fits, if any does."""
     by_folder = defaultdict(list)
     for key, file in files.items():
         if file.suffix in SUFFIXES:
@@ -69,28 +62,34 @@ def pair_files(files: Files, settings: DataSettings, layouts: Sequence[Layout]) 
     for layout in layouts:
         patterns = _patterns(layout, settings)
         places = _places(by_folder, patterns)
-        found = {
+        names = {
             role: sorted({place.name for place in places.values() if role in place.roles})
             for role in patterns
         }
-        if not all(found.values()):
+        if not all(names[role] for role in names if needs_labels or role != "label"):
             continue
-        folders = {role: _choose(role, names, settings) for role, names in found.items()}
-        by_role: dict[str, dict[str, File]] = {role: {} for role in folders}
-        rivals = {}
+        # Folders such as `day_rgb` and `night_rgb`, or one that holds both cameras' files.
+        several = len(names["rgb"]) > 1 and len(names.get("x", ())) > 1
+        if (several or "x" not in names) and sort_by_words(files, settings):
+            return None
+        folders = {role: _choose(role, own, settings) for role, own in names.items() if own}
+        x_kind = _kind(folders["x"]) if layout.x and not any(layout.endings) else "thermal"
+        found = RoleFiles(", ".join(dict.fromkeys(folders.values())), x_kind, folders)
         for role, ending in zip(ROLES, (*layout.endings, ""), strict=True):
             for folder, place in places.items():
-                if place.name != folders.get(role) or role not in place.roles:
-                    continue
-                for key in by_folder[folder]:
-                    stem = posixpath.splitext(posixpath.basename(key))[0]
-                    if stem.endswith(ending):
-                        name = place.rest + stem.removesuffix(ending)
-                        if (first := by_role[role].setdefault(name, files[key])) is not files[key]:
-                            rivals[first] = files[key]
-        x_kind = _kind(folders["x"]) if layout.x and not any(layout.endings) else "thermal"
-        return Paired(folders, by_role, rivals, x_kind)
+                if place.name == folders.get(role) and role in place.roles:
+                    found.add(role, _named(files, by_folder[folder], place.rest, ending))
+        if "rgb" in found.files:
+            found.files |= {role: {} for role in folders if role not in found.files}
+            return found
     return None
+
+
+def _named(files: Files, keys: list[str], folder: str, ending: str) -> Iterator[tuple[str, File]]:
+    for key in keys:
+        stem = posixpath.splitext(posixpath.basename(key))[0]
+        if stem.endswith(ending):
+            yield folder + stem.removesuffix(ending), files[key]
 
 
 class _Place(NamedTuple):

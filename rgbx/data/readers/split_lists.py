@@ -9,15 +9,25 @@ from rgbx.base.errors import RgbxError
 from rgbx.frames.decoding import SUFFIXES
 from rgbx.frames.files import File
 
+SPLIT_WORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+MIRRORED = "_flip"
+"""MFNet's list names a mirror image of every frame. Training mirrors frames by itself."""
 _FIRST_FILE = re.compile(rf"(.+?)(?:{'|'.join(map(re.escape, SUFFIXES))})(?:[\s,;\"]|$)", re.I)
 
 
-def read_lines(file: File) -> list[str]:
+def read_text(file: File) -> str:
     try:
-        text = file.read().decode("utf-8-sig")
+        return unicodedata.normalize("NFC", file.read().decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise RgbxError("is not UTF-8 text. Save it as UTF-8.") from None
-    lines = (line.strip() for line in unicodedata.normalize("NFC", text).splitlines())
+
+
+def read_lines(file: File) -> list[str]:
+    lines = (line.strip() for line in read_text(file).splitlines())
     return [line for line in lines if line]
 
 

@@ -10,7 +10,8 @@ from rgbx.base.parallel import ordered_map
 from rgbx.base.progress import progress
 from rgbx.data.readers.raw import RawFrame
 from rgbx.frames.decoding import rgb_pixels
-from rgbx.frames.pairs import open_source, upright
+from rgbx.frames.opening import open_rgb, open_values
+from rgbx.frames.pairs import upright
 
 
 def frame_id(name: str, rgb: np.ndarray) -> str:
@@ -27,9 +28,9 @@ def raw_frame_ids(frames: Sequence[RawFrame]) -> list[str]:
 def _raw_frame_id(frame: RawFrame) -> str:
     """Empty for a file that cannot be read, which the checks report."""
     try:
-        rgb = open_source(frame.rgb)
+        rgb, _ = open_rgb(frame.rgb)
         if rgb.picture.orientation > 1:
-            rgb = upright(rgb, open_source(frame.label))
+            rgb = upright(rgb, open_values(frame.label))
         return frame_id(frame.name, rgb_pixels(rgb.picture))
     except RgbxError:
         return ""

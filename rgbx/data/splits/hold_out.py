@@ -9,13 +9,22 @@ from rgbx.base.errors import RgbxError
 from rgbx.data.readers.raw import RawData, RawFrame
 from rgbx.data.settings import DataSettings
 from rgbx.data.splits.recordings import recording
+from rgbx.frames.pairing.by_time import SECOND, period
+from rgbx.frames.pairing.timestamps import timestamp_in
+
+SHORTEST_RECORDING = 20 * SECOND
 
 
 def default_grouping(frames: Sequence[RawFrame], settings: DataSettings) -> str:
     """Neighbouring video frames are nearly equal, so they must not fall on both sides."""
     if settings.known and not settings.known.video:
         return "frame"
-    return "recording" if len({recording(frame.name) for frame in frames}) > 1 else "order"
+    recordings = {recording(frame.name) for frame in frames}
+    starts = [stamp.nanoseconds for stamp in map(timestamp_in, recordings) if stamp]
+    # Names that hold the clock's time start a new "recording" every few frames.
+    if len(starts) == len(recordings) and 0 < (period(starts) or 0) < SHORTEST_RECORDING:
+        return "order"
+    return "recording" if len(recordings) > 1 else "order"
 
 
 def splits_to_hold_out(data: RawData, settings: DataSettings) -> dict[str, float]:

@@ -116,7 +116,7 @@ def test_forms_of_a_class_list(tmp_path, text):
 def test_labels_that_cannot_be_classes_say_why(tmp_path):
     root = write_own(tmp_path / "set", "a")
     disc = cv2.circle(np.zeros((99, 99), np.uint8), (50, 50), 30, 255, -1, cv2.LINE_AA)
-    for label, reason in ((disc, "only along edges"), (np.full((18, 24), -1), "holds -1")):
+    for label, reason in ((disc, "only along edges"), (np.full((18, 24), -2), "holds -2")):
         for old in root.glob("labels/*"):
             old.unlink()
         save(root / "labels/a.npy", label)

@@ -11,8 +11,8 @@ import rgbx
 from rgbx.data.prepare import prepare
 from rgbx.data.shards import ShardReader
 from rgbx.evaluation.evaluate import evaluate
+from rgbx.frames.interpretation import interpret
 from rgbx.frames.sensor import Sensor
-from rgbx.frames.units import interpret
 from rgbx.inference.backends.eager import load_eager
 from rgbx.models.folder import load_model, save_model
 from tests.raw import save, settings_for, with_a_block_zeroed

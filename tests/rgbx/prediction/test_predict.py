@@ -154,15 +154,15 @@ def test_videos_that_cannot_be_paired_write_nothing(rig, tmp_path):
     predict, frames, _ = rig
     depth = [frame.x for frame in frames]
     film("rgb.mkv", [frame.rgb for frame in frames])
-    film("short.mkv", depth[:3])
+    film("short.mkv", depth[:1])
     film("slow.mkv", depth, rate=5)
     film("coloured.mkv", [frame.rgb for frame in frames])
     film("coarse.mkv", [(x >> 5).astype(np.uint8) for x in depth])
     film("rescaled.mkv", depth, stored="yuv420p10le")
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile short.mkv\n")
     for name, cause in {
-        "short.mkv": "has 3 frames",
-        "slow.mkv": "at 5 a second",
+        "short.mkv": "--x-start",
+        "slow.mkv": "may not have begun together",
         "coloured.mkv": "is in colour",
         "coarse.mkv": "is 8-bit",
         "rescaled.mkv": "gray16le",

@@ -1,0 +1,59 @@
+"""The homography that a rig's frames tell, and how sure it is."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rgbx.base.sampling import spread
+from rgbx.data.alignment.edges import EdgeMaps, Pair
+from rgbx.data.alignment.refinement import mean_distance, refine
+from rgbx.data.alignment.search import search
+
+SEARCHED_FRAMES = 12
+SIDES = (160, 160, 160, 320, 320)
+"""Of the rounds of refinement."""
+LEAST_GAIN = 1.15
+"""What shear and keystone must bring. A road's parallax alone brings less."""
+LEAST_STRENGTH, LEAST_LEAD = 7, 1.3
+"""Unrelated frames reach a strength of 5 to 6."""
+ELSEWHERE, GREATEST_SPREAD = 0.08, 0.012
+"""As shares of the RGB image's longer side."""
+
+
+class Estimate(NamedTuple):
+    homography: np.ndarray
+    spread: float | None
+    """RGB pixels between what the two halves of the frames tell."""
+    doubt: str | None
+
+
+def estimate(pairs: Sequence[Pair], start: np.ndarray) -> Estimate:
+    best, *others = search([pairs[i] for i in spread(len(pairs), SEARCHED_FRAMES)], start)
+    size = pairs[0].rgb.shape
+    rigid, free = (_refined(pairs, best.homography, is_rigid) for is_rigid in (True, False))
+    maps = EdgeMaps(pairs, rigid, SIDES[-1])
+    is_rigid = maps.agreement(free) < LEAST_GAIN * maps.agreement(rigid)
+    found = rigid if is_rigid else free
+    halves = [refine(maps, found, is_rigid, slice(first, None, 2)) for first in (0, 1)]
+    apart = mean_distance(halves[0], halves[1], size) if len(pairs) > 1 else None
+    far = (
+        one for one in others if mean_distance(one.homography, found, size) > ELSEWHERE * max(size)
+    )
+    doubt = None
+    if best.strength < LEAST_STRENGTH:
+        doubt = "the two images have too few edges in common"
+    elif best.strength < LEAST_LEAD * next(far, best).strength:
+        doubt = "quite another alignment fits nearly as well"
+    elif apart is None:
+        doubt = "one frame cannot be checked against another"
+    elif apart > GREATEST_SPREAD * max(size):
+        doubt = "one half of the frames disagrees with the other"
+    return Estimate(found, apart, doubt)
+
+
+def _refined(pairs: Sequence[Pair], homography: np.ndarray, is_rigid: bool) -> np.ndarray:
+    maps = {side: EdgeMaps(pairs, homography, side) for side in set(SIDES)}
+    for side in SIDES:
+        homography = refine(maps[side], homography, is_rigid)
+    return homography

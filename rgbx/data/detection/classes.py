@@ -1,0 +1,163 @@
+"""Working out the classes, from class tables and from the values in the labels."""
+
+from collections import Counter
+from typing import Any
+
+from rgbx.base.errors import RgbxError
+from rgbx.base.sampling import spread
+from rgbx.data.annotations.class_names import (
+    BACKGROUND,
+    comparable,
+    is_background,
+    is_left_over,
+    renamed,
+)
+from rgbx.data.annotations.class_tables import ClassTable
+from rgbx.data.annotations.table_files import shared_table
+from rgbx.data.detection.label_values import Value, count_values
+from rgbx.data.readers.raw import RawData
+from rgbx.data.settings import DataSettings
+
+USUAL_IGNORE = 255
+SAMPLED_LABELS = 24
+
+
+def detect_classes(data: RawData, given: DataSettings) -> dict[str, Any]:
+    if any(frame.table for frame in data.frames()):
+        return _named(data, given)
+    values = count_values(data.frames(), data.problems, given.thin_classes)
+    table = ClassTable("", given.classes) if given.classes else shared_table(data.files)
+    coloured = any(isinstance(value, tuple) for value in values)
+    found = (_by_colour if coloured else _by_id)(values, table, given)
+    if len(found["classes"]) < 2:
+        raise RgbxError(
+            f"The labels hold only {sorted(values, key=str)}, and training needs two classes."
+        )
+    return found
+
+
+def counted_from_zero(data: RawData, given: DataSettings) -> dict[str, Any]:
+    """Some copies of a public data set have every class one lower, and 255 for unlabelled."""
+    labels, frames = given.label_scheme(), data.frames()
+    if given.label_ids or given.classes or labels.ids[0] != 1 or not data.folders:
+        return {}
+    sample = [frames[position] for position in spread(len(frames), SAMPLED_LABELS)]
+    if USUAL_IGNORE not in count_values(sample, [], thin_classes=True):
+        return {}
+    values = count_values(frames, [], thin_classes=True)
+    if 0 not in values or labels.ids[-1] in values:
+        return {"ignore": [0, USUAL_IGNORE]}
+    return {"label_ids": [value - 1 for value in labels.ids], "ignore": [USUAL_IGNORE]}
+
+
+def _named(data: RawData, given: DataSettings) -> dict[str, Any]:
+    """In the order of a table that has them all, or else in the alphabet's."""
+    tables = {id(frame.table): frame.table for frame in data.frames() if frame.table}
+    listed = None if given.classes else shared_table(data.files)
+    lists = [_distinct(table.names, given) for table in ([listed] if listed else tables.values())]
+    every = _distinct([name for names in lists for name in names], DataSettings(path=""))
+    longest = max(lists, key=len)
+    names = given.classes or (
+        longest if len(longest) == len(every) else sorted(every, key=comparable)
+    )
+    background = given.background or next(filter(is_background, names), None)
+    if not given.classes:
+        names = [BACKGROUND, *(name for name in names if not is_background(name))]
+        background = BACKGROUND
+    if len(names) < 2:
+        raise RgbxError("The labels mark no class, and training needs one beside the background.")
+    return {"classes": names, "label_ids": list(range(len(names))), "background": background}
+
+
+def _distinct(names: list[str], given: DataSettings) -> list[str]:
+    kept: dict[str, str] = {}
+    for name in filter(None, (renamed(name, given.rename) for name in names)):
+        kept.setdefault(BACKGROUND if is_background(name) else comparable(name), name)
+    return list(kept.values())
+
+
+def _by_colour(
+    values: Counter[Value], table: ClassTable | None, given: DataSettings
+) -> dict[str, Any]:
+    ignore = given.ignore or []
+    present = sorted({v if isinstance(v, tuple) else (v, v, v) for v in values})
+    stated = given.colours or (table.colours if table else None)
+    colours = stated or [list(colour) for colour in present if list(colour) not in ignore]
+    if table and not stated:
+        raise RgbxError(
+            f"The labels are colour-coded, and nothing tells which class has which of {colours}. "
+            "Set data.classes, and data.colours in the same order."
+        )
+    names = table.names if table else [f"colour_{r}_{g}_{b}" for r, g, b in colours]
+    if table and not given.classes and not given.colours:
+        kept = [
+            (name, colour)
+            for name, colour in zip(names, colours, strict=True)
+            if colour not in ignore
+        ]
+        names, colours = [name for name, _ in kept], [colour for _, colour in kept]
+    found = _with_background(names, 0 if colours[:1] == [[0, 0, 0]] else None, bool(table))
+    return found | {"colours": colours, "ignore": ignore}
+
+
+def _by_id(values: Counter[Value], table: ClassTable | None, given: DataSettings) -> dict[str, Any]:
+    ignore = given.ignore or []
+    present = sorted(value for value in values if isinstance(value, int) and value not in ignore)
+    commonest, pixels = (values.most_common(1) or [(0, 0)])[0]
+    dominant = commonest if 2 * pixels > values.total() and commonest in present else None
+    stated = given.label_ids or (table.ids if table else None)
+    # In a mask of two values, 255 is a class.
+    apart = len(present) > 2 and present[-1] == USUAL_IGNORE and present[-2] < 127
+    if given.ignore is None and apart and USUAL_IGNORE not in (stated or ()):
+        if dominant == USUAL_IGNORE:
+            raise RgbxError(
+                f"255 covers {pixels / values.total():.0%} of the labels. If it is the background, "
+                "set data.ignore to []. If it means unlabelled, set data.ignore to [255]."
+            )
+        ignore = [present.pop()]
+    rest = USUAL_IGNORE if dominant == USUAL_IGNORE else 0
+    names = list(table.names) if table else []
+    ids = list(stated or (_ids_of(table, present, dominant) if table else present))
+    if not table:
+        names = [f"class_{value}" for value in ids]
+    elif not given.classes and len(names) == len(ids):
+        rows = [row for row in zip(names, ids, strict=True) if row[1] not in ignore]
+        names, ids = [name for name, _ in rows], [value for _, value in rows]
+    if table and dominant == rest and rest not in ids and not any(map(is_background, names)):
+        names, ids = [BACKGROUND, *names], [rest, *ids]
+    found = _with_background(
+        names, ids.index(rest) if rest in ids[: len(names)] else None, bool(table)
+    )
+    if table and table.colours and len(table.colours) == len(names):
+        found["colours"] = table.colours
+    return found | {"label_ids": ids, "ignore": [value for value in ignore if value not in ids]}
+
+
+def _ids_of(table: ClassTable, present: list[int], dominant: Value | None) -> list[int]:
+    """For names without values."""
+    names, count = table.names, len(table.names)
+    if dominant == 0 and table.source and not is_left_over(names[0]):
+        raise RgbxError(
+            f"0 covers most of the labels, and {table.source} starts with {names[0][:80]!r}. If 0 "
+            f"is that class, set data.label_ids to {list(range(count))}. If it is a background "
+            f"that the list leaves out, to {list(range(1, count + 1))}."
+        )
+    if dominant == USUAL_IGNORE and present[-2:-1] < [count]:
+        others = iter(range(count))
+        return [USUAL_IGNORE if is_background(name) else next(others) for name in names]
+    if len(present) == count:
+        return present
+    if present[:1] == [0] and present[-1] < count:
+        return list(range(count))
+    raise RgbxError(
+        f"There are {count} class names, and the labels hold the values {present}. Set "
+        "data.label_ids to each class's value, and data.ignore to the values that are no class."
+    )
+
+
+def _with_background(names: list[str], position: int | None, are_named: bool) -> dict[str, Any]:
+    """`position` is that of the value which usually is the background."""
+    if position is not None and not are_named:
+        names[position] = BACKGROUND
+    usual = None if position is None else names[position]
+    return {"classes": names, "background": next(filter(is_background, names), usual)}
