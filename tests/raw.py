@@ -87,3 +87,28 @@ def with_a_block_zeroed(content):
     damaged = content[:middle] + bytes(512) + content[middle + 512 :]
     assert damaged != content
     return damaged
+
+
+def scene(seed, size=(120, 160)):
+    """RGB, 16-bit thermal and a label of 0 to 3, with areas and outlines that all three share."""
+    random, (height, width) = np.random.default_rng(seed), size
+    parts, label = np.zeros(size, np.uint8), np.zeros(size, np.uint8)
+    for part in range(1, 13):
+        centre = random.uniform(0, (width, height))
+        corners = centre + random.uniform(-0.17, 0.17, (4, 2)) * width
+        outline = cv2.convexHull(corners.astype(np.int32))
+        cv2.fillConvexPoly(parts, outline, part)
+        cv2.fillConvexPoly(label, outline, max(0, part - 9))
+    rgb = random.integers(20, 230, (13, 3))[parts] + random.integers(8, size=(*size, 3))
+    thermal = random.integers(7000, 9000, 13)[parts] + random.integers(20, size=size)
+    return rgb.astype(np.uint8), thermal.astype(np.uint16), label
+
+
+def write_scenes(root, count=4, **paths):
+    """`paths` of rgb, x and label have `{}` for the frame's number, or are None for no file."""
+    paths = {"rgb": "rgb/{}.png", "x": "thermal/{}.png", "label": "labels/{}.png"} | paths
+    for number in range(count):
+        for path, image in zip(paths.values(), scene(number), strict=True):
+            if path:
+                save(root / path.format(number), image)
+    return root

@@ -110,7 +110,7 @@ def _places(n: Nodes, sensor: Sensor, rgb_size: str) -> str:
     if sensor.lenses and sensor.homography_sizes:
         height, width = sensor.homography_sizes[0]
         coarse = sensor.lenses.grid(homography, (height, width)).transpose(2, 0, 1)[None]
-        shape = n.Concat([1, 2], n.Cast(rgb_size, to=INTEGER), axis=0)
+        shape = [1, 2, height, width]
         linear = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
         return n.Transpose(n.Resize(coarse, "", "", shape, **linear), perm=[0, 2, 3, 1])
     rows, columns = (n.Range(0.0, n.Gather(rgb_size, axis), 1.0) for axis in (0, 1))

@@ -106,7 +106,8 @@ def _columns(row: Sequence[str]) -> list[int]:
         )
     # In `label,name`, one of the two holds the values.
     names = found["name"][: 1 if found["id"] else 2]
-    return [*found["id"], *names, *found["colour"]] if names else []
+    channels = sorted(found["colour"], key=lambda i: "rgb".find(plain[i][:1]))
+    return [*found["id"], *names, *channels] if names else []
 
 
 def _row(cells: list[str]) -> _Row:

@@ -36,6 +36,6 @@ class StuckSensor:
         for names, fault in ((list(self._frozen), "frozen"), (self._constant, "constant")):
             if names:
                 yield (
-                    f"The {kind} image is {fault} in {len(names)} frames: "
+                    f"The {kind} image is {fault} in: "
                     f"{some_of(names, MOST_NAMED)}. data.exclude leaves frames out."
                 )

@@ -116,6 +116,8 @@ def _by_id(values: Counter[Value], table: ClassTable | None, given: DataSettings
             )
         ignore = [present.pop()]
     rest = USUAL_IGNORE if dominant == USUAL_IGNORE else 0
+    if commonest in ignore and 2 * values[0] < values.total() - pixels < pixels:
+        rest = -1  # only objects are labelled, and 0 is one of them
     names = list(table.names) if table else []
     ids = list(stated or (_ids_of(table, present, dominant) if table else present))
     if not table:

@@ -18,10 +18,11 @@ def detect_settings(path: Path, given: DataSettings) -> dict[str, Any]:
     if not given.known and not data.splits:
         raise DataError(data.problems or [no_labels(path, data)])
     found = counted_from_zero(data, given) if given.known else _of_own_data(data, given)
+    # The ids that were given may have gained the background's.
     return {
         key: value
         for key, value in found.items()
-        if key not in given.model_fields_set or getattr(given, key) is None
+        if key == "label_ids" or key not in given.model_fields_set or getattr(given, key) is None
     }
 
 

@@ -23,7 +23,7 @@ from rgbx.export.settings import ExportSettings
 from rgbx.frames.sensor import Sensor
 from rgbx.inference.backends.eager import load_eager
 from rgbx.inference.onnx_network import INPUTS, OPSET
-from tests.raw import with_a_block_zeroed
+from tests.raw import scene, with_a_block_zeroed
 
 SENSORS = [
     ("thermal", "uint8", None, False),
@@ -96,6 +96,27 @@ def test_the_graphs_preprocessing_is_that_of_training(
     assert np.mean(np.isnan(found[1]) == np.isnan(expected[1])) > 0.9
     reach = np.nanmax(sensor.readings(x))
     np.testing.assert_allclose(found[1][both], expected[1][both], atol=1e-3 * reach)
+
+
+@pytest.mark.parametrize("fisheye", [False, True])
+def test_the_graph_applies_lenses_a_scale_and_a_byte_order(inputs, fisheye):
+    matrix = [[70, 0, 40], [0, 70, 30], [0, 0, 1]]
+    lens = {"camera_matrix": matrix, "distortion": [-0.3, 0.1, 0, 0], "fisheye": fisheye}
+    sensor = Sensor(
+        kind="depth",
+        dtype="uint16",
+        unit=0.0002,
+        zero_is_missing=True,
+        homography=[[2, 0.1, -3], [0, 2, 5], [0, 0, 1]],
+        homography_sizes=[[120, 160], [60, 80]],
+        lenses={"x": lens},
+        swap_bytes=True,
+    )
+    inputs = inputs.model_copy(update={"sensor": sensor})
+    rgb, x = scene(0)[0], scene(0, (60, 80))[1].byteswap()
+    found, expected = preprocessed(inputs, 1, rgb, x)[1], inputs.resample(rgb, x, 1)[1]
+    assert 1400 <= np.nanmean(expected) <= 1800
+    assert np.isclose(found, expected, atol=10, equal_nan=True).mean() > 0.999
 
 
 @pytest.mark.parametrize("scale", [0.7, 0.75, 476 / 480])

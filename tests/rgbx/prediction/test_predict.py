@@ -46,14 +46,16 @@ def listing(folder):
     return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
 
 
-def film(path, images, codec="ffv1", stored=None, rate=10):
+def film(path, images, codec="ffv1", stored=None, rate=10, ticks=None):
     given = "rgb24" if images[0].ndim == 3 else {1: "gray", 2: "gray16le"}[images[0].itemsize]
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, rate, {"crf": "8"} if codec == "libx264" else {})
         stream.height, stream.width = images[0].shape[:2]
         stream.pix_fmt = stored or {"rgb24": "bgr0"}.get(given, given)
-        for image in images:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, given)))
+        for image, tick in zip(images, ticks or range(len(images)), strict=True):
+            frame = av.VideoFrame.from_ndarray(image, given)
+            frame.pts = tick
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
 
 
@@ -176,3 +178,41 @@ def test_videos_that_cannot_be_paired_write_nothing(rig, tmp_path):
             True,
         )
     assert not (tmp_path / "out").exists()
+
+
+def test_videos_pair_by_time_at_two_rates_and_past_dropped_frames(rig, tmp_path):
+    predict, frames, expected = rig
+    ticks = [tick for tick in range(12) if tick != 1]
+    film("rgb.mkv", [frames[tick // 3].rgb for tick in ticks], rate=30, ticks=ticks)
+    film("depth.mkv", [frames[tick].x for tick in (0, 1, 3)], ticks=(0, 1, 3))
+    status, output = predict("rgb.mkv depth.mkv --out out")
+    assert (status, "8 RGB and 0 second images" in output) == (0, True)
+    assert listing(tmp_path / "out") == [f"rgb/00000{position}.png" for position in (0, 2, 8)]
+    np.testing.assert_array_equal(read("out/rgb/000008.png"), expected[3][0])
+    film("late.mkv", [frames[3].x])
+    assert predict("rgb.mkv late.mkv --out late --x-start 0.3")[0] == 0
+    np.testing.assert_array_equal(read("late/rgb/000008.png"), expected[3][0])
+
+
+def test_videos_that_are_cut_short_give_their_masks_and_an_error(rig, tmp_path):
+    predict, frames, _ = rig
+    for name, image in (("rgb.mkv", frames[0].rgb), ("depth.mkv", frames[0].x)):
+        film(name, [image] * 20)
+        content = (tmp_path / name).read_bytes()
+        (tmp_path / name).write_bytes(content[: len(content) * 21 // 40])
+    status, output = predict("rgb.mkv depth.mkv --out out")
+    assert (status, "cut short" in output, len(listing(tmp_path / "out"))) == (1, True, 10)
+
+
+def test_folders_pair_by_time_and_one_folder_by_role(rig, tmp_path):
+    predict, frames, expected = rig
+    for number, frame in enumerate(frames[:2]):
+        save(tmp_path / f"rgb/1500000000.{number}00.png", frame.rgb)
+        save(tmp_path / f"depth/1500000000.{number}12.png", frame.x)
+        save(tmp_path / f"card/{number}_rgb.png", frame.rgb)
+        save(tmp_path / f"card/{number}_depth.png", frame.x)
+    save(tmp_path / "rgb/1500000000.200.png", frames[2].rgb)
+    assert predict("rgb depth --out out")[0] == predict("card --out out")[0] == 0
+    for name in ("1500000000.100", "1_rgb"):
+        np.testing.assert_array_equal(read(f"out/{name}.png"), expected[1][0])
+    assert len(listing(tmp_path / "out")) == 4
