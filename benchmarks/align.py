@@ -1,8 +1,8 @@
 """How well `rgbx align` undoes a known warp: python -m benchmarks.align MFNET NYUV2
 
-Each trial takes other frames of MFNet's val or NYUv2's test. It shifts, zooms and turns their second
-images, and halves them. The error is the mean over the RGB image, in its pixels, and includes
-whatever the data set's own cameras are out of line.
+Each trial takes other frames of MFNet's val or NYUv2's test. It shifts, zooms and turns their
+second images, and halves them. The error is the mean over the RGB image, in its pixels, and
+includes whatever the data set's own cameras are out of line.
 """
 
 import argparse

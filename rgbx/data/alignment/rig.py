@@ -119,7 +119,7 @@ def _centred(size: Size, onto: Size) -> np.ndarray:
 
 def _with_homography(sensor: Sensor, homography: np.ndarray) -> Sensor:
     rounded = [
-        [float(f"{round(value, 10):.6g}") + 0 for value in row]
+        [float(f"{round(value, 8):.6g}") + 0 for value in row]
         for row in homography / homography[2, 2]
     ]
     return sensor.model_copy(update={"homography": rounded})

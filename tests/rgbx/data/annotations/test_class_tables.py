@@ -51,7 +51,8 @@ def relabelled(root, table, change=np.copy):
         ("a.json", '{"0": "background", "2": "car", "1": "road sign"}', True, False),
         (
             "a.json",
-            '[{"name": "car", "id": 2}, {"name": "road sign", "id": 1}, {"name": "background", "id": 0}]',
+            '[{"name": "car", "id": 2}, {"name": "road sign", "id": 1}, '
+            '{"name": "background", "id": 0}]',
             True,
             False,
         ),
