@@ -58,10 +58,12 @@ def write_bag(path: Path, container: str, mfnet: Path, pairs: int) -> None:
             + random.integers(8, size=(480, 640), dtype=np.uint16)
         )
         frames.append({"/rgb": (pixels[..., :3].copy(), "rgb8"), "/thermal": (counts, "mono16")})
-    plugin = rosbag2.StoragePlugin.MCAP if container == "MCAP" else rosbag2.StoragePlugin.SQLITE3
+    plugin = rosbag2.StoragePlugin.MCAP if "MCAP" in container else rosbag2.StoragePlugin.SQLITE3
     writer: Any = (
         rosbag1.Writer(path) if is_ros1 else rosbag2.Writer(path, version=9, storage_plugin=plugin)
     )
+    if "zstd" in container:
+        writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
     types: Any = store.types
     with writer:
         connections = {one: writer.add_connection(one, RAW, typestore=store) for one in frames[0]}
@@ -96,6 +98,7 @@ def main() -> None:
         ("ROS 1", tenth),
         ("SQLite", tenth),
         ("MCAP", tenth),
+        ("MCAP with zstd", tenth),
         ("MCAP", options.gigabytes),
     ):
         with tempfile.TemporaryDirectory() as folder:

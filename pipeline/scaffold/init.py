@@ -38,9 +38,9 @@ COPIED = {
 }
 HINTS = {
     "x_kind": "thermal, depth or hha",
-    "x_unit": "mm, cm or m",
+    "x_unit": "mm, cm, m or metres for each count; celsius or kelvin",
     "zero_is_missing": "whether 0 means no reading",
-    "homography": "3x3, from pixels of the second image to pixels of RGB, if they are not aligned",
+    "homography": "3x3, from pixels of the second image to pixels of RGB, from `rgbx align`",
     "classes": "rename them as you like",
     "label_ids": "each class's value in the label files",
     "ignore": "label values that are neither trained on nor scored",

@@ -12,7 +12,7 @@ from rgbx.base.parallel import ordered_map
 from rgbx.base.progress import progress
 from rgbx.data.checks.palettes import Palette, Palettes, used_palette
 from rgbx.data.datasets import subset_of
-from rgbx.data.readers.split_lists import MIRRORED, read_lines, spellings
+from rgbx.data.readers.split_lists import MIRRORED, read_list, spellings
 from rgbx.data.settings import DataSettings
 from rgbx.evaluation.accumulator import ALL, MetricAccumulator
 from rgbx.evaluation.metrics import confusion
@@ -147,7 +147,7 @@ def _listed(path: Path, labels: dict[str, File]) -> list[str]:
         if not path.is_file():
             raise RgbxError("is not a file.")
         names = set()
-        for line in read_lines(File(str(path))):
+        for line in read_list(File(str(path))):
             spelt = [
                 form for name in spellings(line, ()) for form in (name, name.removesuffix(MIRRORED))
             ]

@@ -1,13 +1,15 @@
 """Class tables as people type them: names, each with or without a label value and a colour."""
 
 import csv
+import json
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, YAMLError
 
-from rgbx.base.errors import RgbxError
+from rgbx.base.errors import RgbxError, first_line
 from rgbx.data.readers.split_lists import read_lines, read_text
 from rgbx.frames.files import File
 from rgbx.frames.opening import naming_file
@@ -23,7 +25,7 @@ _HEADINGS = {
     "name": r"(class|label|category|object)? ?names?|class(es)?|labels?|categor(y|ies)",
     "colour": r"colou?r( ?rgb| ?hex)?|rgb|hex|r|g|b|red|green|blue",
 }
-_NUMBER = r"[-+]?[0-9]{1,9}(?:\.0+)?"
+_NUMBER = r"[-+]?[0-9]{1,9}(?:\.0+|(?:\.[0-9]+)?[eE]\+?0?[0-4])?"
 _HEX = re.compile(r"#([0-9a-f]{2})([0-9a-f]{2})([0-9a-f]{2})\b", re.IGNORECASE)
 _TRIPLE = re.compile(r"(?:rgb)?[(\[]? *([0-9]+)[, ]+([0-9]+)[, ]+([0-9]+) *[)\]]?", re.IGNORECASE)
 _NUMBERS = rf"(?:(?:{_NUMBER}|#[0-9a-fA-F]{{6}})"
@@ -48,7 +50,11 @@ def read_class_table(file: File) -> ClassTable:
         if len(text := read_text(file)) > LARGEST_TABLE:
             raise RgbxError(f"has more than {LARGEST_TABLE:,} characters, the limit for classes.")
         structured = file.suffix in (".json", ".yaml", ".yml")
-        cells = _entries(text) if structured else _without_heading(_cells(read_lines(file)))
+        cells = (
+            _entries(text, file.suffix)
+            if structured
+            else _without_heading(_cells(read_lines(file)))
+        )
         rows = [row for row in map(_row, cells) if row.name != LABELME_IGNORE]
         rows = [row for row in rows if row.id is None or row.id >= 0]
         if not rows:
@@ -66,7 +72,11 @@ def read_class_table(file: File) -> ClassTable:
 def _cells(lines: list[str]) -> list[list[str]]:
     """Spaces divide only where every line has a number, since names have spaces too."""
     lines = [re.sub(r"\s+#\s.*", "", line) for line in lines if line.strip(f'{DELIMITERS}"- ')]
-    lines = [line for line in lines if not re.match(r"#(?![0-9a-fA-F]{6}\b)|//|sep=.$", line)]
+    lines = [
+        line
+        for line in lines
+        if not re.match(r"#(?![0-9a-fA-F]{6}\b|N/A|[A-Z/0]+[!?])|//|```|sep=.$", line)
+    ]
     for delimiter in DELIMITERS:
         if 2 * sum(delimiter in line for line in lines) > len(lines):
             rows = (
@@ -85,6 +95,8 @@ def _cells(lines: list[str]) -> list[list[str]]:
 
 def _without_heading(rows: list[list[str]]) -> list[list[str]]:
     """A heading chooses the columns, and lines above it are a title."""
+    if rows and len(rows[0]) == 1 and re.fullmatch(_HEADINGS["id"], rows[0][0].lower()):
+        return []
     for position, row in enumerate(rows):
         if (columns := _columns(row)) and (len(row) > 1 or position == 0):
             return [[one[i] for i in columns if i < len(one)] for one in rows[position + 1 :]]
@@ -107,7 +119,7 @@ def _columns(row: Sequence[str]) -> list[int]:
     # In `label,name`, one of the two holds the values.
     names = found["name"][: 1 if found["id"] else 2]
     channels = sorted(found["colour"], key=lambda i: "rgb".find(plain[i][:1]))
-    return [*found["id"], *names, *channels] if names else []
+    return [*names, *found["id"], *channels] if names else []
 
 
 def _row(cells: list[str]) -> _Row:
@@ -128,12 +140,13 @@ def _row(cells: list[str]) -> _Row:
     return _Row(names[0], numbers[0] if numbers else None, colour)
 
 
-def _entries(text: str) -> list[list[str]]:
-    """YAML, of which JSON is a part: a list or a mapping, perhaps below a key such as `names`."""
+def _entries(text: str, suffix: str) -> list[list[str]]:
+    """A list or a mapping, perhaps below a key such as `names`. Numbers are read as text."""
     try:
-        content = YAML(typ="base").load(text)
-    except (YAMLError, RecursionError):
-        raise RgbxError("is neither JSON nor YAML.") from None
+        as_json = partial(json.loads, parse_int=str, parse_float=str)
+        content = as_json(text) if suffix == ".json" else YAML(typ="base").load(text)
+    except (ValueError, YAMLError, RecursionError) as error:
+        raise RgbxError(f"cannot be parsed ({first_line(error)}).") from None
     for key in ("names", "classes", "labels", "categories", "id2label"):
         if isinstance(content, dict) and isinstance(content.get(key), list | dict):
             content = content[key]

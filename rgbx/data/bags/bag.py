@@ -62,7 +62,7 @@ class Bag:
                 yield Record(connection.topic, connection.msgtype, received, content, is_ros1)
         except Exception as error:
             self._give_up_index(error)
-            raise Restart from None
+            raise Restart(f"{self.path} is damaged.") from None
 
     def _give_up_index(self, error: Exception) -> None:
         self._reader = None

@@ -13,9 +13,10 @@ from rgbx.frames.labels import LabelScheme
 def renumbered(data: RawData, labels: LabelScheme) -> Iterator[Problem]:
     """A tool may number the classes anew in each export. A class that was renamed is no fault."""
     table = None
-    with suppress(RgbxError):  # the settings may have been written for that reason
-        table = shared_table(data.files)
-    if not table or any(frame.table for frame in data.frames()):
+    if not any(frame.table for frame in data.frames()):
+        with suppress(RgbxError):  # the settings may have been written for that reason
+            table = shared_table(data.files)
+    if not table:
         return
     own = {comparable(name): index for index, name in enumerate(labels.classes)}
     shared = [(row, own[key]) for row, key in enumerate(map(comparable, table.names)) if key in own]

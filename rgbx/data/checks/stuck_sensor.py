@@ -28,8 +28,10 @@ class StuckSensor:
     def add(self, raw: RawFrame, key: int | None) -> None:
         if key is None:
             self._constant.append(raw.name)
+            return
+        first = self._first.setdefault(key, raw)
         # Two labelled frames may share one file of a slower camera.
-        elif (first := self._first.setdefault(key, raw)).x is not raw.x:
+        if (first.x or first.rgb) is not (raw.x or raw.rgb):
             self._frozen |= dict.fromkeys([first.name, raw.name])
 
     def notes(self, kind: str) -> Iterator[str]:

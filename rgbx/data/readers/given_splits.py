@@ -10,16 +10,13 @@ from typing import NamedTuple
 
 from rgbx.base.errors import Problem, RgbxError
 from rgbx.data.readers.raw import RawData
-from rgbx.data.readers.split_lists import MIRRORED, SPLIT_WORDS, read_lines, spellings
+from rgbx.data.readers.split_lists import HEADING, MIRRORED, SPLIT_WORDS, read_list, spellings
 from rgbx.data.splits.recordings import recording_title
 from rgbx.frames.files import File, Files
 from rgbx.frames.pairing.roles import Roles
 
 LIST_SUFFIXES = (".csv", ".txt")
-_NO_ENTRY = re.compile(
-    r'#.*|[,;"\s]*|"?(file|frame|image|recording)?[ _]?(name|id|path)?s?"?([,;\t].*)?',
-    re.IGNORECASE,
-)
+_NO_ENTRY = re.compile(rf'#.*|[,;"\s]*|{HEADING}')
 """A comment, an empty row or a heading, unless a frame is so called."""
 
 
@@ -68,7 +65,7 @@ class SplitList:
 
     def members(self, file: File, data: RawData) -> list[Entry]:
         try:
-            lines = read_lines(file)
+            lines = read_list(file)
         except RgbxError as error:
             data.problems.append(Problem(file.name, str(error)))
             return []

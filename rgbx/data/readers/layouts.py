@@ -70,7 +70,7 @@ def sort_by_layout(
             continue
         # Folders such as `day_rgb` and `night_rgb`, or one that holds both cameras' files.
         several = len(names["rgb"]) > 1 and len(names.get("x", ())) > 1
-        if (several or "x" not in names) and sort_by_words(files, settings):
+        if (several or "x" not in names) and not settings.known and sort_by_words(files, settings):
             return None
         folders = {role: _choose(role, own, settings) for role, own in names.items() if own}
         x_kind = _kind(folders["x"]) if layout.x and not any(layout.endings) else "thermal"

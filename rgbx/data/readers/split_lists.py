@@ -1,5 +1,6 @@
 """Split lists, in the spellings in which they are found."""
 
+import csv
 import posixpath
 import re
 import unicodedata
@@ -16,6 +17,8 @@ SPLIT_WORDS = {
 }
 MIRRORED = "_flip"
 """MFNet's list names a mirror image of every frame. Training mirrors frames by itself."""
+HEADING = r"(?i:(?:file|frame|image|rgb|recording)(?:[ _]?(?:name|id|path))?s?|name|path|id)"
+FIRST_LINES, LONGEST_LINE = 5, 10_000
 _FIRST_FILE = re.compile(rf"(.+?)(?:{'|'.join(map(re.escape, SUFFIXES))})(?:[\s,;\"]|$)", re.I)
 
 
@@ -29,6 +32,23 @@ def read_text(file: File) -> str:
 def read_lines(file: File) -> list[str]:
     lines = (line.strip() for line in read_text(file).splitlines())
     return [line for line in lines if line]
+
+
+def read_list(file: File) -> list[str]:
+    """The lines; or if a table has a heading such as `name`, the column below it."""
+    lines = read_lines(file)
+    for position, line in enumerate(lines[:FIRST_LINES]):
+        delimiter = max(",;\t", key=line.count)
+        headings = [cell.strip('" ') for cell in line.split(delimiter)]
+        columns = [i for i, cell in enumerate(headings) if re.fullmatch(HEADING, cell)]
+        if columns and len(headings) > 1:
+            column = next((i for i in columns if headings[i].lower() != "id"), columns[0])
+            rows = (
+                next(csv.reader([one[:LONGEST_LINE]], delimiter=delimiter))
+                for one in lines[position + 1 :]
+            )
+            return [row[column].strip() for row in rows if row[column:]]
+    return lines
 
 
 def spellings(line: str, role_folders: Collection[str]) -> Iterator[str]:

@@ -71,7 +71,7 @@ def test_lists_name_recordings_and_unlabelled_frames_keep_to_theirs(tmp_path, ca
     root = write_own(tmp_path / "set", [f"{place}_{n}" for place in "abc" for n in range(3)])
     for file in root.glob("labels/*_2.png"):
         file.unlink()
-    (root / "train.csv").write_text("recording,weather\na,dry\n# later\nb,wet\n")
+    (root / "train.csv").write_text("May\nweather, recording\ndry,a\n# later\nwet,b\n")
     (root / "test.txt").write_text("c")
     frames = listed(root, capsys, "--set", "data.val_fraction=0")["frames"]
     assert {frame["name"]: frame["split"] for frame in frames} == {
