@@ -15,13 +15,12 @@ import numpy as np
 
 from rgbx.base.parallel import processor
 from rgbx.base.tables import as_markdown
-from rgbx.data.alignment.refinement import mean_distance
 from rgbx.data.alignment.rig import FRAMES, find_alignment
 from rgbx.data.readers.catalogue import read_dataset
 from rgbx.data.readers.raw import RawFrame
 from rgbx.data.settings import DataSettings
 from rgbx.frames.decoding import rgb_pixels
-from rgbx.frames.lenses import resizing
+from rgbx.frames.lenses import mean_distance, resizing
 from rgbx.frames.opening import open_pair
 from rgbx.frames.pairs import fourth_channel
 from rgbx.frames.png import fast_png

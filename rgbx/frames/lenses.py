@@ -92,6 +92,14 @@ def transform(homography: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return cv2.perspectiveTransform(pixels[None].astype(np.float64), homography)[0]
 
 
+def mean_distance(first: np.ndarray, second: np.ndarray, rgb_size: tuple[int, ...]) -> float:
+    """Over the RGB image and in its pixels, between where two homographies put the same point."""
+    rows, columns = (np.linspace(0, side - 1, 9) for side in rgb_size)
+    pixels = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2)
+    moved = transform(second @ np.linalg.pinv(first), pixels)
+    return float(np.linalg.norm(moved - pixels, axis=1).mean())
+
+
 def resizing(size: tuple[int, int], onto: tuple[int, int]) -> np.ndarray:
     """The homography that only resizes. A pixel's centre has whole coordinates."""
     down, across = np.divide(onto, size)

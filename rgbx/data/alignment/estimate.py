@@ -1,22 +1,26 @@
 """The homography that a rig's frames tell, and how sure it is."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from rgbx.base.sampling import spread
 from rgbx.data.alignment.edges import EdgeMaps, Pair
-from rgbx.data.alignment.refinement import mean_distance, refine
-from rgbx.data.alignment.search import search
+from rgbx.data.alignment.refinement import refine
+from rgbx.data.alignment.search import LEAST_STRENGTH, search
+from rgbx.frames.lenses import mean_distance
 
 SEARCHED_FRAMES = 12
+ZOOMS = 1.05 ** np.arange(-19, 15)
+"""0.4 to 2."""
+DEGREES = range(-12, 13, 3)
 SIDES = (160, 160, 160, 320, 320)
 """Of the rounds of refinement."""
 LEAST_GAIN = 1.15
 """What shear and keystone must bring. A road's parallax alone brings less."""
-LEAST_STRENGTH, LEAST_LEAD = 7, 1.3
-"""Unrelated frames reach a strength of 5 to 6."""
+LEAST_LEAD = 1.3
 ELSEWHERE, GREATEST_SPREAD = 0.08, 0.012
 """As shares of the RGB image's longer side."""
 
@@ -29,7 +33,8 @@ class Estimate(NamedTuple):
 
 
 def estimate(pairs: Sequence[Pair], start: np.ndarray) -> Estimate:
-    best, *others = search([pairs[i] for i in spread(len(pairs), SEARCHED_FRAMES)], start)
+    searched = [pairs[position] for position in spread(len(pairs), SEARCHED_FRAMES)]
+    best, *others = search(searched, start, product(ZOOMS, DEGREES))
     size = pairs[0].rgb.shape
     rigid, free = (_refined(pairs, best.homography, is_rigid) for is_rigid in (True, False))
     maps = EdgeMaps(pairs, rigid, SIDES[-1])

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rgbx.data.alignment.edges import EdgeMaps, Pair, grey_pair, shrunk
-from rgbx.data.alignment.estimate import LEAST_STRENGTH
-from rgbx.data.alignment.refinement import mean_distance, refine
-from rgbx.data.alignment.search import ShiftFinder
+from rgbx.data.alignment.edges import Pair, grey_pair, shrunk
+from rgbx.data.alignment.search import LEAST_STRENGTH, search
+from rgbx.frames.lenses import mean_distance
 from rgbx.frames.pairs import Frame
 from rgbx.frames.preprocessing import align
 from rgbx.frames.sensor import Sensor
 
 FRAMES, LEAST_FRAMES = 8, 3
-SIDE, SMALLEST_SIDE = 128, 64
+SIDE, SMALLEST_SIDE = 192, 64
+TRIED = ((1, 0), (1.07, 0), (0.93, 0), (1, 4), (1, -4))
+"""Zooms and turns, each of which moves the image by more than the tolerance."""
 TOLERANCE = 0.015
 """As a share of the longer side. MFNet's cameras are 0.006 apart."""
 CURE = "Look at the contact sheet, and run `rgbx align`."
@@ -34,12 +35,10 @@ class AlignmentNotice:
     def notes(self) -> Iterator[str]:
         if len(self._pairs) < LEAST_FRAMES:
             return
-        maps = EdgeMaps(self._pairs, np.eye(3), SIDE)
-        best = ShiftFinder(maps).best(np.eye(3))
+        best, *_ = search(self._pairs, np.eye(3), TRIED)
+        size = self._pairs[0].rgb.shape
+        share = mean_distance(best.homography, np.eye(3), size) / max(size)
         if best.strength < LEAST_STRENGTH:
             yield f"The two images' edges do not coincide: the cameras may be out of line. {CURE}"
-            return
-        found = refine(maps, best.homography, is_rigid=True)
-        share = mean_distance(found, np.eye(3), maps.size) / max(maps.size)
-        if share > TOLERANCE:
-            yield f"The cameras are out of line, by about {share * self._side:.0f} pixels. {CURE}"
+        elif share > TOLERANCE:
+            yield f"The cameras are out of line, by roughly {share * self._side:.0f} pixels. {CURE}"

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import ndimage, optimize
 
 from rgbx.data.alignment.edges import EdgeMaps
-from rgbx.frames.lenses import transform
 
 BLOCKS = 16
 """Along each side."""
@@ -45,14 +44,6 @@ def refine(
     weights = optimize.minimize(cost, first, method="BFGS", options={"gtol": 1e-3}).x
     step, _ = cv2.findHomography(centres, centres + modes @ weights)
     return homography if step is None else maps.moved(homography, step)
-
-
-def mean_distance(first: np.ndarray, second: np.ndarray, rgb_size: tuple[int, ...]) -> float:
-    """Over the RGB image and in its pixels, between where two homographies put the same point."""
-    rows, columns = (np.linspace(0, side - 1, 9) for side in rgb_size)
-    pixels = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2)
-    moved = transform(second @ np.linalg.pinv(first), pixels)
-    return float(np.linalg.norm(moved - pixels, axis=1).mean())
 
 
 def _agreement(rgb: np.ndarray, x: np.ndarray) -> np.ndarray:

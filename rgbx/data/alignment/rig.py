@@ -12,14 +12,13 @@ from rgbx.base.parallel import ordered_map
 from rgbx.base.sampling import spread
 from rgbx.data.alignment.edges import Pair, grey_pair
 from rgbx.data.alignment.estimate import estimate
-from rgbx.data.alignment.refinement import mean_distance
 from rgbx.data.checks.frame import in_common_unit
 from rgbx.data.detection.sensor import detect_sensor
 from rgbx.data.readers.catalogue import read_dataset
 from rgbx.data.readers.raw import RawFrame, RawPair
 from rgbx.data.settings import DataSettings
 from rgbx.frames.decoding import rgb_pixels
-from rgbx.frames.lenses import Lens, resizing
+from rgbx.frames.lenses import Lens, mean_distance, resizing
 from rgbx.frames.opening import FileError, naming_file, open_pair
 from rgbx.frames.pairs import fourth_channel, upright
 from rgbx.frames.preprocessing import Size, resize

@@ -1,20 +1,18 @@
 """The rough alignment: every zoom and turn is tried, and for each the FFT finds the best shift."""
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from rgbx.base.parallel import ordered_map
 from rgbx.data.alignment.edges import EdgeMaps, Pair
 
 SIDE = 96
-ZOOMS = 1.05 ** np.arange(-19, 15)
-"""0.4 to 2."""
-DEGREES = np.arange(-12, 13, 3)
+LEAST_STRENGTH = 7
+"""Unrelated frames reach 5 to 6."""
 REACH = 0.3
 """The greatest shift, as a share of each side."""
 
@@ -29,7 +27,7 @@ class ShiftFinder:
     def __init__(self, maps: EdgeMaps) -> None:
         self._maps = maps
         self._reach = [int(REACH * side) for side in maps.size]
-        self._padded = [fft.next_fast_len(int((1 + REACH) * side) + 1, True) for side in maps.size]
+        self._padded = [cv2.getOptimalDFTSize(int((1 + REACH) * side) + 1) for side in maps.size]
         self._rgb = fft.rfft2(maps.rgb, self._padded)
 
     def strengths(self, homography: np.ndarray) -> np.ndarray:
@@ -50,8 +48,10 @@ class ShiftFinder:
         return Match(self._maps.moved(homography, step), float(strengths.max()))
 
 
-def search(pairs: Sequence[Pair], start: np.ndarray) -> list[Match]:
-    """The best shift for each zoom and turn about `start`, the strongest first."""
+def search(
+    pairs: Sequence[Pair], start: np.ndarray, tried: Iterable[tuple[float, float]]
+) -> list[Match]:
+    """The best shift for each zoom and turn, in degrees, about `start`, the strongest first."""
     maps = EdgeMaps(pairs, start, SIDE)
     finder, centre = ShiftFinder(maps), ((maps.size[1] - 1) / 2, (maps.size[0] - 1) / 2)
 
@@ -60,4 +60,4 @@ def search(pairs: Sequence[Pair], start: np.ndarray) -> list[Match]:
         step = np.vstack([cv2.getRotationMatrix2D(centre, degrees, zoom), [0, 0, 1]])
         return finder.best(maps.moved(start, step))
 
-    return sorted(ordered_map(attempt, product(ZOOMS, DEGREES)), key=lambda match: -match.strength)
+    return sorted(ordered_map(attempt, tried), key=lambda match: -match.strength)
