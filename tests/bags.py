@@ -43,7 +43,7 @@ def write_bag(path, messages, container="ros1"):
             )
             serialise = store.serialize_ros1 if is_ros1 else store.serialize_cdr
             content = serialise(types[kind](header=header, **fields), kind)
-            writer.write(connections[topic], 2 * START + arrival, content)
+            writer.write(connections[topic], START + arrival * 10**6, content)
     return path
 
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 Command = Callable[[argparse.Namespace], int | None]
 AddCommand = Callable[[Command], argparse.ArgumentParser]
 """Names a command after its function, and returns the parser for its arguments."""
-LONGEST_SECONDS = 86_400
+LONGEST_SECONDS = 4 * 10**9
+"""One clock may count from 1970, and another from its boot."""
 
 
 def add_set_option(parser: argparse.ArgumentParser, example: str) -> None:

@@ -10,6 +10,7 @@ from pipeline.commands import (
     add_max_offset_option,
     add_set_option,
     duration,
+    seconds,
 )
 
 
@@ -40,6 +41,9 @@ def add_commands(command: AddCommand) -> None:
     extract.add_argument("--x-kind", choices=("thermal", "depth"), help="default: by the topic")
     extract.add_argument("--every", type=duration, metavar="SECONDS", help="default: every pair")
     add_max_offset_option(extract)
+    extract.add_argument(
+        "--x-ahead", type=seconds, metavar="SECONDS", help="of the second camera's clock"
+    )
 
     download = command(_download)
     download.add_argument("dataset", choices=("nyuv2", "sunrgbd"))
@@ -75,6 +79,7 @@ def _extract(options: argparse.Namespace) -> int:
         options.x_kind,
         options.every,
         options.max_offset,
+        options.x_ahead,
     )
     pairs = work.run()
     print(*work.notes, f"Wrote {pairs} pair{'' if pairs == 1 else 's'} to {options.out}.", sep="\n")

@@ -59,8 +59,8 @@ class DataSettings(Schema):
     """Seconds between two images that pair by time."""
 
     x_kind: Kind | None = None
-    x_unit: Unit | dict[str, Unit] | None = None
-    """Or one for each recording that is named, and one for OTHERS."""
+    x_unit: Unit | dict[str, Unit | None] | None = None
+    """Or one for each recording that is named, and one for OTHERS. Null there is as the others."""
     swap_bytes: bool = Field(False, exclude_if=is_unset)
     jpeg_as_picture: bool = Field(False, exclude_if=is_unset)
     """Whether a radiometric JPEG is taken for its visible picture."""
@@ -80,13 +80,18 @@ class DataSettings(Schema):
     """What a frame is in which nothing is marked."""
     thin_classes: bool = Field(False, exclude_if=is_unset)
     """Whether classes of a pixel's width lie between others, as smooth resizing leaves them."""
+    without_background: list[str] = Field([], exclude_if=is_unset)
+    """Recordings whose labels rightly have none, unlike the others'."""
 
     @field_validator("x_unit", mode="before")
     @classmethod
     def _units(cls, given: object) -> object:
         """Before the union is tried, so that the error is about the unit."""
         if isinstance(given, Mapping):
-            return {str(title): parse_unit(unit) for title, unit in given.items()}
+            return {
+                str(title): None if unit is None else parse_unit(unit)
+                for title, unit in given.items()
+            }
         return None if given is None else parse_unit(given)
 
     @field_validator("dataset")
@@ -122,7 +127,7 @@ class DataSettings(Schema):
     @property
     def recording_units(self) -> dict[str, Unit]:
         units = self.x_unit if isinstance(self.x_unit, dict) else {}
-        return {title: unit for title, unit in units.items() if title != OTHERS}
+        return {title: unit for title, unit in units.items() if unit and title != OTHERS}
 
     def is_radiometric(self, kind: Kind) -> bool:
         return kind == "thermal" and not self.jpeg_as_picture

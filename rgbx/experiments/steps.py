@@ -27,7 +27,7 @@ DATA_SETTINGS_KEY = "data_settings"
 RECORDED_DATA_SETTINGS = {
     *("val_fraction", "test_fraction", "split_by", "seed", "exclude"),
     *("rgb_folder", "x_folder", "label_folder", "role_words", "max_offset"),
-    *("jpeg_as_picture", "rename", "empty_labels", "thin_classes"),
+    *("jpeg_as_picture", "rename", "empty_labels", "thin_classes", "without_background"),
 }
 """A model's `origin` holds them under DATA_SETTINGS_KEY, so that its data can be read again."""
 
@@ -75,7 +75,9 @@ def steps_after_prepare(experiment: Experiment, last: str) -> list[Step]:
 def job_for(experiment: Experiment, step: str, measurements: dict[str, Any]) -> Job:
     """The runner adds the starting weights."""
     train, loss = experiment.trainings()[step]
-    recorded = RECORDED_DATA_SETTINGS | ({"x_unit"} if experiment.data.recording_units else set())
+    recorded = RECORDED_DATA_SETTINGS | (
+        {"x_unit"} if isinstance(experiment.data.x_unit, dict) else set()
+    )
     origin = {
         "experiment": experiment.name,
         "step": step,

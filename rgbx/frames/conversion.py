@@ -3,14 +3,13 @@
 import numpy as np
 
 from rgbx.frames.sensor import Sensor
-from rgbx.frames.units import KELVINS, Unit, millimetres
+from rgbx.frames.units import COUNTED, KELVINS, Unit, millimetres
 
 
 def converted(x: np.ndarray, unit: Unit, sensor: Sensor) -> np.ndarray:
     """As `sensor` would have stored it. What its type cannot hold becomes no reading."""
     if sensor.temperature_unit:
-        counts = unit == "centikelvin"  # zero is a temperature in the other units
-        own = sensor.model_copy(update={"zero_is_missing": counts})
+        own = sensor.model_copy(update={"zero_is_missing": unit in COUNTED})
         (step, zero), (new_step, new_zero) = KELVINS[str(unit)], KELVINS[sensor.temperature_unit]
         values = own.readings(x) * (step / new_step) + (zero - new_zero) / new_step
     else:

@@ -104,7 +104,7 @@ class LabelScheme(Schema):
             start = 0 if below else first + 1
             return (
                 f"The classes are {first} to {last}, and this file may count them from {start}: "
-                f"then set data.label_ids to {start} to {start + last - first}. "
+                f"then set data.label_ids to {[*range(start, start + len(self.ids))]}. "
                 f"Only if it counts from {first}, p{_CURE[1:].format('label_ids')}"
             )
         return _CURE.format("label_ids")

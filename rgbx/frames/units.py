@@ -7,7 +7,7 @@ from rgbx.base.errors import RgbxError
 
 DepthUnit = Literal["mm", "cm", "m", "sunrgbd"] | float
 """A number is metres for each count."""
-TemperatureUnit = Literal["celsius", "kelvin", "fahrenheit", "centikelvin"]
+TemperatureUnit = Literal["celsius", "kelvin", "fahrenheit", "decikelvin", "centikelvin"]
 Unit = DepthUnit | TemperatureUnit
 
 MILLIMETRES: dict[DepthUnit, float] = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
@@ -15,9 +15,12 @@ KELVINS = {
     "celsius": (1, 273.15),
     "kelvin": (1, 0),
     "fahrenheit": (5 / 9, 459.67 * 5 / 9),
+    "decikelvin": (0.1, 0),
     "centikelvin": (0.01, 0),
 }
 """For each step, and at zero."""
+COUNTED = ("decikelvin", "centikelvin")
+"""Cameras store these in 16 bits, in which zero is no reading."""
 SYMBOLS = {"c": "celsius", "k": "kelvin", "f": "fahrenheit"}
 LEAST_METRES, GREATEST_METRES = 1e-6, 1
 

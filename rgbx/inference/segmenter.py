@@ -52,7 +52,7 @@ class Segmenter:
         `rgb` is (H, W, 3) uint8 and `x` is (H, W) in the sensor's units, or either is a file.
         Without `x`, the second image is the fourth channel of `rgb`, as in MFNet's files.
         `x_unit` is needed only where the unit cannot be recognised: mm, cm, m or the metres of
-        one count; or celsius, kelvin, fahrenheit or centikelvin.
+        one count; or a temperature's, such as celsius or kelvin.
         """
         pair = self.read(rgb, x, x_unit)
         return self.config.labels.to_ids(self.indices(pair.rgb, pair.readings, pair.size))

@@ -31,7 +31,7 @@ class Video:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._opened() as (container, stream):
+        with self._opened("cannot be read as a video") as (container, stream):
             check_size(stream.height, stream.width)
             self.rate: Fraction = stream.guessed_rate or stream.average_rate or Fraction(25)
             step = round(SECOND / self.rate)
@@ -47,7 +47,7 @@ class Video:
     def frames(self) -> Iterator[av.VideoFrame]:
         """One for each of `times` or an error, since a skipped one would shift every later pair."""
         count, length = 0, len(self.times)
-        with self._opened() as (container, stream):
+        with self._opened("is damaged or cut short") as (container, stream):
             for frame in container.decode(stream):
                 count += not frame.is_corrupt
                 if frame.is_corrupt or count > length:
@@ -57,7 +57,7 @@ class Video:
                 raise RgbxError(f"is damaged: {count} of its {length} frames can be read.")
 
     @contextmanager
-    def _opened(self) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
+    def _opened(self, fault: str) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
         with naming_file(str(self.path)):
             try:
                 with av.open(f"file:{self.path}", container_options=FORMATS) as container:
@@ -65,7 +65,7 @@ class Video:
                         raise RgbxError("holds no video.")
                     yield container, container.streams.video[0]
             except av.FFmpegError as error:
-                raise RgbxError(f"cannot be read as a video ({error.strerror}).") from None
+                raise RgbxError(f"{fault} ({error.strerror}).") from None
 
 
 def _packet_times(
@@ -88,6 +88,12 @@ def _packet_times(
             times.append(-1)
     if -1 in times:
         times = [position * step for position in range(len(times))]
+    elif container.format.name == "avi" and 0 < (delay := stream.codec_context.reorder_depth) < len(
+        times
+    ):
+        # Decoding runs so many frames ahead of showing, and so does a gap.
+        later = [*times[delay:], *(times[-1] + step * (count + 1) for count in range(delay))]
+        times = [time - later[0] + times[0] for time in later]
     return sorted(times), max(last, *times, 0)
 
 

@@ -32,7 +32,10 @@ class VideoPairs:
         if self._x:
             if x_start is None:
                 _check_same_span(self.rgb, self._x)
-            x_times = [time + round((x_start or 0) * SECOND) for time in self._x.times]
+                shift = 0
+            else:
+                shift = round(x_start * SECOND) + self.rgb.times[0] - self._x.times[0]
+            x_times = [time + shift for time in self._x.times]
             pairing = pair_by_time(self.rgb.times, x_times, max_offset)
             if not pairing.partners:
                 raise pairing.failure("--max-offset, or correct --x-start")

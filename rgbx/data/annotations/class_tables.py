@@ -77,6 +77,8 @@ def _cells(lines: list[str]) -> list[list[str]]:
         for line in lines
         if not re.match(r"#(?![0-9a-fA-F]{6}\b|N/A|[A-Z/0]+[!?])|//|```|sep=.$", line)
     ]
+    if len(lines) == 1 and not re.search(r"[,;] *[0-9]|^[0-9]|name", lines[0]):
+        lines = re.split(" *[,;] *", lines[0].strip(",;"))
     for delimiter in DELIMITERS:
         if 2 * sum(delimiter in line for line in lines) > len(lines):
             rows = (

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from rgbx.data.annotations.class_tables import ClassTable, read_class_table
 from rgbx.frames.files import File, Files
+from rgbx.frames.opening import naming_file
 
 CVAT_TABLE = "labelmap.txt"
 _NAMES = r"_?classes|class_?(?:names|dict|map|list)|label_?(?:names|map|colou?rs)|id2label"
@@ -21,9 +22,21 @@ def table_files(files: Files) -> dict[str, File]:
     found: dict[str, File] = {}
     texts = (key for key, file in files.items() if file.suffix in _SUFFIXES)
     for key in sorted(texts, key=lambda key: not key.endswith(CVAT_TABLE)):
-        if match := _TABLE.fullmatch(key):
+        if match := _TABLE.fullmatch(_known_name(key, files[key])):
             found.setdefault(match["frame"] or match["scope"].removesuffix("/"), files[key])
     return found
+
+
+def _known_name(key: str, file: File) -> str:
+    """LabelMe's labels.txt is a table. Another file of that name may list the label files."""
+    if posixpath.basename(key) != "labels.txt":
+        return key
+    with naming_file(file.name):
+        return (
+            key.removesuffix("labels.txt") + "classes.txt"
+            if b"_background_" in file.read()
+            else key
+        )
 
 
 def shared_table(files: Files) -> ClassTable | None:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from rgbx.base.atomic import replacing_file
 from rgbx.base.errors import RgbxError, some_of
 from rgbx.base.parallel import ordered_map
@@ -17,6 +19,9 @@ from rgbx.data.bags.topics import Topic, choose, scan
 from rgbx.frames.opening import naming_file
 from rgbx.frames.pairing.by_time import SECOND, pair_by_time, period
 
+LONGEST_DELAY = SECOND // 2
+"""Between a camera and the recorder."""
+
 
 @dataclass
 class Extraction:
@@ -27,6 +32,8 @@ class Extraction:
     x_kind: str | None = None
     every: float | None = None
     max_offset: float | None = None
+    x_ahead: float | None = None
+    """Seconds by which the second camera's clock is."""
     notes: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     """What is lost."""
@@ -64,7 +71,10 @@ class Extraction:
 
     def _stems(self, bag: Path, rgb: Topic, x: Topic) -> dict[tuple[str, int], str]:
         """The file name of each wanted message, by its topic and position."""
-        pairing = pair_by_time(rgb.stamps, x.stamps, self.max_offset)
+        if self.x_ahead is None:
+            _check_one_clock(rgb, x)
+        ahead = round((self.x_ahead or 0) * SECOND)
+        pairing = pair_by_time(rgb.stamps, [time - ahead for time in x.stamps], self.max_offset)
         if not pairing.partners:
             raise pairing.failure("--max-offset")
         self.notes.append(pairing.report())
@@ -126,6 +136,19 @@ class Extraction:
         if failures:
             self.faults.append(f"{len(failures)} pairs are left out: {some_of(failures, 3)}")
         return pairs
+
+
+def _check_one_clock(rgb: Topic, x: Topic) -> None:
+    """Topics that arrive together, with stamps that begin and end apart, would pair wrongly."""
+    stamped = np.array([x.stamps[end] - rgb.stamps[end] for end in (0, -1)])
+    beyond = stamped - np.subtract(x.arrivals, rgb.arrivals)
+    apart = np.minimum(np.abs(stamped), np.abs(beyond)).min() > LONGEST_DELAY
+    if apart and np.ptp(beyond) < LONGEST_DELAY:
+        raise RgbxError(
+            f"The stamps of {x.name} are {beyond.mean() / SECOND:+.3f} s ahead of those of "
+            f"{rgb.name}, going by their arrival. Give the difference of their clocks with "
+            "--x-ahead, or 0 if the stamps are right."
+        )
 
 
 def _write_new(path: Path, content: bytes) -> Path:

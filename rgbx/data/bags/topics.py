@@ -22,6 +22,8 @@ class Topic:
     stamps: array = field(default_factory=lambda: array("q"))
     messages: int = 0
     unstamped: int = 0
+    arrivals: tuple[int, int] = (0, 0)
+    """Of the first and the last."""
     encoding: str = ""
     is_grey: bool | None = None
     """None if its first image cannot be read."""
@@ -70,6 +72,7 @@ def scan(bag: Bag) -> dict[str, Topic]:
                 topic.look_at(image)
             topic.positions.append(topic.messages - 1)
             topic.stamps.append(image.stamp or record.received)
+            topic.arrivals = topic.arrivals[0] or record.received, record.received
             topic.unstamped += not image.stamp
     except Restart:
         return scan(bag)

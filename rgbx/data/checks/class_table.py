@@ -13,7 +13,7 @@ from rgbx.frames.labels import LabelScheme
 def renumbered(data: RawData, labels: LabelScheme) -> Iterator[Problem]:
     """A tool may number the classes anew in each export. A class that was renamed is no fault."""
     table = None
-    if not any(frame.table for frame in data.frames()):
+    if not all(frame.table for frame in data.frames()):
         with suppress(RgbxError):  # the settings may have been written for that reason
             table = shared_table(data.files)
     if not table:
@@ -31,7 +31,8 @@ def renumbered(data: RawData, labels: LabelScheme) -> Iterator[Problem]:
             if labels.colours[i] in table.colours and table.colours[row] != labels.colours[i]
         ]
     else:
-        ordered = sorted(shared, key=lambda pair: labels.ids[pair[1]] % 255)
+        shared = [(row, i) for row, i in shared if labels.classes[i] != labels.background]
+        ordered = sorted(shared, key=lambda pair: labels.ids[pair[1]])
         moved = [pair for pair, other in zip(shared, ordered, strict=True) if pair != other]
     if moved:
         yield Problem(

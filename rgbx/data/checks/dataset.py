@@ -14,6 +14,7 @@ from rgbx.base.sampling import spread
 from rgbx.data.alignment import notice
 from rgbx.data.checks.class_table import renumbered, unannotated_export
 from rgbx.data.checks.consistency import ConsistencyCheck
+from rgbx.data.checks.conventions import BackgroundCheck
 from rgbx.data.checks.frame import CheckedFrame, check_frame
 from rgbx.data.checks.scales import ScaleCheck
 from rgbx.data.checks.stuck_sensor import StuckSensor
@@ -58,7 +59,7 @@ class DatasetCheck:
         self._x_range: list[float] = []
         self._sizes: Counter[tuple[int, ...]] = Counter()
         self._fingerprint = hashlib.sha256()
-        self._stuck, self._empty_frames = StuckSensor(), 0
+        self._stuck, self._background = StuckSensor(), BackgroundCheck()
         self._alignment = notice.AlignmentNotice(self.sensor)
 
     def frames(self, title: str, threads: int | None = None) -> Iterator[tuple[str, CheckedFrame]]:
@@ -83,8 +84,9 @@ class DatasetCheck:
         self.problems += consistency.palettes.out_of_order(self.labels)
         if not self.settings.known:
             self.problems += renumbered(self.data, self.labels)
+            self.problems += self._background.problems(self.settings.without_background)
         if not self.settings.empty_labels:
-            self.problems += unannotated_export(self.data, self._empty_frames)
+            self.problems += unannotated_export(self.data, self._background.empty_frames)
         self._check_whole()
         self.problems = list(dict.fromkeys(self.problems))
 
@@ -165,7 +167,7 @@ class DatasetCheck:
         self._stuck.add(raw, frame.x_key)
         if (background := self.labels.background) is not None:
             in_background = frame.class_pixels[self.labels.classes.index(background)]
-            self._empty_frames += in_background == frame.frame.label.size
+            self._background.add(raw, in_background / frame.frame.label.size)
         if split == "train":
             self._rgb_moments += frame.rgb_moments
             self._x_moments += frame.x_moments

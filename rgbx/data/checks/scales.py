@@ -1,5 +1,6 @@
 """Second images that are in another unit than the rest."""
 
+import math
 import statistics
 from array import array
 from collections import defaultdict
@@ -11,12 +12,22 @@ from rgbx.data.settings import DataSettings
 from rgbx.data.splits.recordings import recording_title
 from rgbx.frames.files import Source
 from rgbx.frames.sensor import Sensor
+from rgbx.frames.units import KELVINS, millimetres
 
 FRAME_FACTOR = 100
 """A frame this many times nearer or farther than the usual one is in another unit."""
 RECORDING_FACTOR, LEAST_FRAMES = 3, 3
 """So may a recording be that is this many times off, if none of its frames is like the others'."""
-WARMEST_DEGREES = 200
+WARMEST_DEGREES, WEATHER_DEGREES = 200, 35
+COLDEST, HOTTEST = -100, 1500
+"""A frame's mean, in degrees Celsius."""
+UNITS_BY_SIZE = (
+    ("celsius", 200),
+    ("kelvin", 1000),
+    ("decikelvin", 10_000),
+    ("centikelvin", math.inf),
+)
+USUAL_FACTORS = (4, 5, 10, 100, 1000)
 
 
 class ScaleCheck:
@@ -32,7 +43,7 @@ class ScaleCheck:
     def problems(self) -> list[Problem]:
         if self._sensor.dtype == "uint8" or not self._frames:
             return []
-        return list(self._of_recordings()) or list(self._of_frames())
+        return list(self._impossible()) or list(self._of_recordings()) or list(self._of_frames())
 
     def _of_frames(self) -> Iterator[Problem]:
         usual = statistics.median_low(self._means)
@@ -66,14 +77,50 @@ class ScaleCheck:
                 means[reference]
             )
             settled = title in stated or (reference in stated and len(usual) == 2)
-            if apart and not settled and self._differ(mean, middle, RECORDING_FACTOR):
-                example = "0.00025" if self._sensor.unit else "kelvin, others: celsius"
+            if (
+                apart
+                and not settled
+                and (
+                    self._differ(mean, middle, RECORDING_FACTOR)
+                    or self._may_be_fahrenheit(mean, middle)
+                )
+            ):
                 yield Problem(
                     first[title].name,
                     f"starts the recording {title!r}, which averages {mean:.5g}, and {reference!r} "
-                    f"{middle:.5g}. Their scales may differ. Give its unit in data.x_unit, even if "
-                    f"it is the same, as in {{{title}: {example}}}.",
+                    f"{middle:.5g}. If their scales differ, give data.x_unit as in "
+                    f"{{{title}: {self._example(mean, middle)}}}; if not, as {{{title}: null}}.",
                 )
+
+    def _impossible(self) -> Iterator[Problem]:
+        """One for each recording whose stated unit makes it colder or hotter than any scene."""
+        if unit := self._sensor.temperature_unit:
+            step, zero = KELVINS[unit]
+            odd = {
+                recording_title(raw.name): (raw.x or raw.rgb, celsius)
+                for raw, mean in zip(self._frames[::-1], self._means[::-1], strict=True)
+                if not COLDEST <= (celsius := mean * step + zero - KELVINS["celsius"][1]) <= HOTTEST
+            }
+            for file, celsius in odd.values():
+                yield Problem(file.name, f"would average {celsius:.0f} °C. Correct data.x_unit.")
+
+    def _example(self, own: float, usual: float) -> str:
+        if self._sensor.unit:
+            return f"{millimetres(self._sensor.unit) / 1000 / _usual_factor(own / usual):g}"
+        units = [
+            next(unit for unit, below in UNITS_BY_SIZE if mean < below) for mean in (own, usual)
+        ]
+        if self._may_be_fahrenheit(own, usual):
+            units[own < usual] = "fahrenheit"
+        return f"{units[0]}, others: {units[1]}"
+
+    def _may_be_fahrenheit(self, first: float, second: float) -> bool:
+        are_degrees = self._sensor.kind == "thermal" and max(first, second) < WARMEST_DEGREES
+        return (
+            are_degrees
+            and self._sensor.dtype == "float32"
+            and abs(first - second) > WEATHER_DEGREES
+        )
 
     def _differ(self, first: float, second: float, factor: float) -> bool:
         low, high = sorted((first, second))
@@ -83,3 +130,8 @@ class ScaleCheck:
         if self._sensor.dtype == "float32" and celsius_and_kelvin:
             return True
         return high > max(factor * low, RECORDING_FACTOR * WARMEST_DEGREES)
+
+
+def _usual_factor(ratio: float) -> float:
+    factors = [*USUAL_FACTORS, *(1 / factor for factor in USUAL_FACTORS)]
+    return min(factors, key=lambda factor: abs(math.log(factor / (abs(ratio) or 1))))

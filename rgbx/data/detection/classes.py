@@ -1,6 +1,7 @@
 """Working out the classes, from class tables and from the values in the labels."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from rgbx.base.errors import RgbxError
@@ -23,10 +24,16 @@ SAMPLED_LABELS = 24
 
 
 def detect_classes(data: RawData, given: DataSettings) -> dict[str, Any]:
-    if any(frame.table for frame in data.frames()):
+    masks = [frame for frame in data.frames() if not frame.table]
+    if not masks:
         return _named(data, given)
-    values = count_values(data.frames(), data.problems, given.thin_classes)
     table = ClassTable("", given.classes) if given.classes else shared_table(data.files)
+    if not table and len(masks) < len(data.frames()):
+        raise RgbxError(
+            f"Some labels name their classes, and masks such as {masks[0].label.name} do not. "
+            "Add a classes.txt that names the masks' values."
+        )
+    values = count_values(masks, data.problems, given.thin_classes)
     coloured = any(isinstance(value, tuple) for value in values)
     found = (_by_colour if coloured else _by_id)(values, table, given)
     if len(found["classes"]) < 2:
@@ -139,14 +146,23 @@ def _ids_of(table: ClassTable, present: list[int], dominant: Value | None) -> li
     """For names without values."""
     names, count = table.names, len(table.names)
     if dominant == 0 and table.source and not is_left_over(names[0]):
+        start = f"0 covers most of the labels, and {table.source} starts with {names[0][:80]!r}."
         raise RgbxError(
-            f"0 covers most of the labels, and {table.source} starts with {names[0][:80]!r}. If 0 "
-            f"is that class, set data.label_ids to {list(range(count))}. If it is a background "
-            f"that the list leaves out, to {list(range(1, count + 1))}."
+            f"{start} If 0 is the background, set data.label_ids to "
+            f"{_numbered(names, 0, range(1, count + 1))}. "
+            f"If it is that class, to {[*range(count)]}."
         )
-    if dominant == USUAL_IGNORE and present[-2:-1] < [count]:
-        others = iter(range(count))
-        return [USUAL_IGNORE if is_background(name) else next(others) for name in names]
+    if dominant == USUAL_IGNORE:
+        objects, wanted = present[:-1], sum(not is_background(name) for name in names)
+        if len(objects) == wanted:
+            return _numbered(names, USUAL_IGNORE, objects)
+        choices = [_numbered(names, USUAL_IGNORE, range(first, first + count)) for first in (0, 1)]
+        if objects[:1] == [0] and objects[-1] < wanted:
+            return choices[0]
+        raise RgbxError(
+            f"Beside 255 the labels hold {objects}, for {wanted} classes. Set data.label_ids to "
+            f"each name's value: {choices[1]} if they count from 1."
+        )
     if len(present) == count:
         return present
     if present[:1] == [0] and present[-1] < count:
@@ -155,6 +171,11 @@ def _ids_of(table: ClassTable, present: list[int], dominant: Value | None) -> li
         f"There are {count} class names, and the labels hold the values {present}. Set "
         "data.label_ids to each class's value, and data.ignore to the values that are no class."
     )
+
+
+def _numbered(names: list[str], background: int, others: Iterable[int]) -> list[int]:
+    values = iter(others)
+    return [background if is_background(name) else next(values) for name in names]
 
 
 def _with_background(names: list[str], position: int | None, are_named: bool) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from rgbx.frames.opening import open_rgb, open_values, open_x
 from rgbx.frames.pairs import fourth_channel, upright
 from rgbx.frames.preprocessing import Size
 from rgbx.frames.sensor import Kind, Sensor, x_pixels
-from rgbx.frames.units import KELVINS, DepthUnit, Unit, unit_name
+from rgbx.frames.units import COUNTED, KELVINS, DepthUnit, Unit, unit_name
 
 SAMPLED_FRAMES = 7
 LEAST_OVERLAP = 0.01
@@ -56,7 +56,7 @@ def detect_sensor(data: RawData, settings: DataSettings) -> Sensor:
     if kind == "depth" and unit is None and dtype != "uint8":
         unit = _integer_unit(images, settings) if dtype == "uint16" else _float_unit(images)
     _check_units(unit, kind, dtype, settings)
-    if unit in KELVINS and unit != "centikelvin":
+    if unit in KELVINS and unit not in COUNTED:
         dtype = "float32"  # whole degrees are unsigned or not, as the weather is
     zero_is_missing = settings.zero_is_missing
     if zero_is_missing is None:

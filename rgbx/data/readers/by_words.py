@@ -63,7 +63,10 @@ def _kind(present: list[str], settings: DataSettings) -> str | None:
         if kind in present:
             return kind
     if len(present) > 1:
-        raise RgbxError(f"There are {' and '.join(present)} images. Choose with data.x_kind.")
+        raise RgbxError(
+            f"There are {' and '.join(present)} images. "
+            "Choose with data.x_kind, or to predict give two folders."
+        )
     return present[0] if present else None
 
 

@@ -94,6 +94,6 @@ def _advice(path: Path, settings: DataSettings) -> str:
     return (
         "It should hold three folders, such as rgb, thermal (or depth) and labels, whose files "
         "pair by name or time. Name others in data.rgb_folder, data.x_folder and "
-        "data.label_folder. Unpack a bag with `rgbx extract`. "
-        "For a public data set, name the data set."
+        "data.label_folder, and words in names in data.role_words. "
+        "Unpack a bag with `rgbx extract`. For a public data set, name the data set."
     )

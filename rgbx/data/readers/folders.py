@@ -157,5 +157,5 @@ class _Frames:
         where = f" in {folder}/" if (folder := self._found.folders.get(role)) else ""
         cure = "Add it, or take the frame out."
         if role == "x" and not self._pairing.partners:
-            cure = "If a word in the names tells the cameras apart, give it in data.role_words."
+            cure = "Give a pair one name, apart from words that data.role_words names."
         return f"has no {what} of the same name{where}. {cure}"

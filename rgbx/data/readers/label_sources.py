@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rgbx.base.errors import Problem
 from rgbx.data.annotations.class_tables import ClassTable
 from rgbx.data.annotations.documents import read_drawings
+from rgbx.data.annotations.shapes import Drawing
 from rgbx.data.annotations.table_files import own_tables
 from rgbx.data.readers.by_words import frame_key
 from rgbx.data.readers.raw import RoleFiles
@@ -32,15 +33,27 @@ class Labels:
 
 
 def find_labels(files: Files, found: RoleFiles, settings: DataSettings) -> Labels:
-    """The tools' files are read only where there are no masks."""
-    roles, images, result = settings.roles, found.files["rgb"], Labels()
-    labels = _masks(files, found, settings)
-    if not labels:
-        keep_empty = settings.empty_labels == "background"
-        drawings, result.problems = read_drawings(files, settings.label_folder, keep_empty)
-        for one in drawings:
-            keys = [frame_key(roles, *posixpath.split(as_uploaded(path))) for path in one.paths]
-            labels.append(Label(keys, Slice(one.source, one.label, one.table.source), one.table))
+    """A frame's mask comes before its drawing."""
+    result = _matched(_masks(files, found, settings), found, settings.roles)
+    has_masks = bool(found.files.get("label"))
+    if has_masks and (settings.known or found.files["rgb"].keys() <= result.of_image.keys()):
+        return result
+    place, keep_empty = (
+        None if has_masks else settings.label_folder,
+        settings.empty_labels == "background",
+    )
+    drawings, unreadable = read_drawings(files, place, keep_empty)
+    roles = settings.roles
+    drawn = _matched([_drawn(drawing, roles) for drawing in drawings], found, roles)
+    if not has_masks:
+        return Labels(drawn.of_image, unreadable + drawn.problems)
+    # Beside masks, other JSON files need not be labels.
+    further = {key: one for key, one in drawn.of_image.items() if key in found.files["rgb"]}
+    return Labels(further | result.of_image, result.problems)
+
+
+def _matched(labels: list[Label], found: RoleFiles, roles: Roles) -> Labels:
+    images, result = found.files["rgb"], Labels()
     by_key: dict[str, Label] = {}
     for label in labels:
         _claim(by_key, label.keys[0], label)
@@ -59,6 +72,11 @@ def find_labels(files: Files, found: RoleFiles, settings: DataSettings) -> Label
         else:
             _claim(result.of_image, first, label)
     return result
+
+
+def _drawn(drawing: Drawing, roles: Roles) -> Label:
+    keys = [frame_key(roles, *posixpath.split(as_uploaded(path))) for path in drawing.paths]
+    return Label(keys, Slice(drawing.source, drawing.label, drawing.table.source), drawing.table)
 
 
 def _masks(files: Files, found: RoleFiles, settings: DataSettings) -> list[Label]:

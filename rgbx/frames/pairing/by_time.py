@@ -36,10 +36,12 @@ class TimePairing:
         )
 
     def failure(self, setting: str) -> RgbxError:
+        cure = f"Allow that with {setting}."
+        if self.usual_gap > SECOND:
+            cure = "The cameras share no clock, or did not run together."
         return RgbxError(
             f"No RGB frame has a second image within {self.tolerance / ROUNDING:.3g} ms: the "
-            f"nearest is typically {self.usual_gap / SECOND:.4g} s away. If the cameras share a "
-            f"clock, allow that with {setting}."
+            f"nearest is typically {self.usual_gap / SECOND:.4g} s away. {cure}"
         )
 
 

@@ -15,12 +15,14 @@ X_WORDS: dict[Kind, str] = {
 LABEL_WORDS = "labels?|masks?|annotations?|segmentation(?:class(?:png)?)?|seg|gt"
 PLAIN_WORDS = "images?|imgs?|jpegimages"
 """They mean RGB only where no word says otherwise."""
-ABBREVIATIONS = {"rgb": "eo", "thermal": "therm|th", "label": "labelids|lbl"}
+ABBREVIATIONS = {"rgb": "eo", "thermal": "therm|th|boson|lepton", "label": "labelids|lbl"}
 LETTERS = {"rgb": "[vwrc]", "thermal": "[ti]", "depth": "d", "label": "[lm]"}
-"""They count at either end of a name, as in DJI_0001_T, 00001i and d-0001."""
+"""They count at either end of a name, as in 00001i and d-0001, and after a drone's counter."""
 
 _ROBOFLOW = re.compile(r"(?:_(?:png|jpe?g|tiff?|bmp|webp))?\.rf\.[0-9a-z]{20,32}", re.IGNORECASE)
-_DJI_CLOCK = re.compile(r"(?<=dji_)[0-9]{14}_(?=[0-9]{4})")
+_INCIDENTAL = re.compile(r"(?<=dji_)[0-9]{14}_(?=[0-9]{4})|^[0-9a-f]{8}(?<![0-9]{8})-")
+"""A drone's two clocks can differ by a second, and Label Studio puts a hash before each upload."""
+_PADDED = re.compile(r"^([^0-9]*)0+(?=[0-9]+[^0-9]*$)")
 _SEPARATORS = re.compile(r"[-_. ]+")
 
 
@@ -69,8 +71,8 @@ class Roles:
         stems = [stem, *(f"{stem[: mark.start()]}_{stem[mark.end() :]}" for mark in marks)]
         stems.append(self._any_word.sub("_", stem))
         stems.append(self._any_mark.sub("_", stem))
-        # A drone's two clocks can differ by a second, but not its counters.
-        stems.append(_DJI_CLOCK.sub("", stems[-1]))
+        stems.append(_INCIDENTAL.sub("", stems[-1]))
+        stems.append(_PADDED.sub(r"\1", stems[-1]))
         plain = (_SEPARATORS.sub("_", one).strip("_") for one in dict.fromkeys(stems))
         return [f"{folder}/{one}" if folder else one for one in dict.fromkeys(plain) if one]
 
@@ -80,4 +82,5 @@ def _whole(words: str) -> re.Pattern[str]:
 
 
 def _at_an_end(letters: str) -> str:
-    return rf"^(?:{letters})(?=[-_. ]?[0-9])|(?<=[-_. 0-9])(?:{letters})$"
+    first, last = rf"^(?:{letters})(?=[-_. ]?[0-9])", rf"(?<=[-_. 0-9])(?:{letters})$"
+    return rf"{first}|{last}|(?<=[0-9]{{4}}_)(?:{letters})(?=_)"

@@ -12,6 +12,8 @@ _CALENDAR = re.compile(
     r"(?:\.([0-9]{1,9})|[-_]?((?:[0-9]{3}){1,3}))?(?![0-9])",
     re.IGNORECASE,
 )
+_COUNTER = re.compile(r"[-_][0-9]")
+"""After whole seconds, it is what tells one shot from the next."""
 _DECIMAL = re.compile(r"(?<![0-9.])(1[0-9]{9}(?=\.)|[0-9]{1,10}(?=\.[0-9]{3}))\.([0-9]{1,9})")
 _SECONDS_AND_PART = re.compile(r"(?<![0-9])(1[0-9]{9}|0[0-9]{9})[-_]([0-9]{1,9})(?![0-9])")
 _ONE_NUMBER = re.compile(r"(?<![0-9])(1[0-9]{9})((?:[0-9]{3}){0,3})(?![0-9])")
@@ -28,6 +30,8 @@ def timestamp_in(name: str) -> Timestamp | None:
     start = name.rfind("/") + 1
     if (found := _CALENDAR.search(name, start)) and (seconds := _unix_time(found)):
         fraction = found[7] or found[8] or ""
+        if not fraction and _COUNTER.match(name, found.end()):
+            return None
     elif found := _DECIMAL.search(name, start):
         seconds, fraction = int(found[1]), found[2]
     elif found := _SECONDS_AND_PART.search(name, start):

@@ -1,3 +1,5 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -93,6 +95,30 @@ def test_255_as_the_background_asks(tmp_path):
         (root / "classes.txt").write_text(text)
         found = settings_for(root, ignore=[]).label_scheme()
         assert (found.classes, found.ids) == (["background", "person", "car"], [255, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("table", "text", "given", "ids"),
+    [
+        ([255, 1, 2, 2], "background,person,car,bike", {"ignore": []}, [255, 1, 2, 3]),
+        ([0, 1, 2, 2], "person\ncar\nbackground", {}, [1, 2, 0]),
+    ],
+)
+def test_the_first_ids_that_are_advised_are_the_right_ones(tmp_path, table, text, given, ids):
+    root = relabelled(tmp_path / "set", table)
+    (root / "classes.txt").write_text(text)
+    with pytest.raises(RgbxError, match=rf"data\.label_ids[^[]*{re.escape(str(ids))}"):
+        settings_for(root, **given)
+    labels = prepared(root, **given, label_ids=ids)[0].labels
+    assert labels.ids[labels.classes.index("person")] == 1
+
+
+@pytest.mark.parametrize("table", [[1, 2, 3, 4], [255, 1, 2, 3]])
+def test_one_recording_that_is_numbered_otherwise(tmp_path, table):
+    write_scenes(tmp_path / "set/a", 6)
+    relabelled(tmp_path / "set/b", table)
+    assert "no background" in problems(tmp_path / "set")["b/labels/0.png"]
+    prepared(tmp_path / "set", without_background=["b"])
 
 
 def test_classes_that_each_frame_numbers_itself_match_by_name(tmp_path):

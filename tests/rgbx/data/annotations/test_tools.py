@@ -110,6 +110,16 @@ def test_cvat_masks_and_the_frames_that_no_one_labelled(root):
     assert_only_frame_1(root, empty_labels="unlabelled")
 
 
+def test_masks_and_drawings_side_by_side(root):
+    write(root / "rgb/1.json", labelme(("person", "polygon", CORNERS)))
+    save(root / "labels/2.png", EXPECTED.astype(np.uint8))
+    with pytest.raises(RgbxError, match=r"classes\.txt"):
+        prepared(root)
+    write(root / "labels.txt", "__ignore__\n_background_\ncar\nperson")
+    frames = prepared(root)[1]["train"]
+    assert [frames[name].label[65, 115] for name in frames] == [2, 2]
+
+
 def test_the_names_of_coco_files_give_the_splits(root):
     for split, image in (("train", 1), ("val", 2)):
         page = coco((3, [np.ravel(CORNERS).tolist()]), image=image)

@@ -128,6 +128,14 @@ def test_topics_are_listed_unless_certain(tmp_path, extract):
     assert extract(bag, "--x", "/depth/image")[2].keys() == {"rgb", "depth"}
 
 
+def test_a_clock_that_is_ahead_is_asked_about(tmp_path, extract):
+    messages = [(name, time + 1000 * ("thermal" in name), one) for name, time, one in numbered(20)]
+    bag = write_bag(tmp_path / "a.bag", messages)
+    status, output, images = extract(bag)
+    assert (status, "+1.006 s ahead" in output, images) == (1, True, {})
+    assert numbers(extract(bag, "--x-ahead", "1")[2])["thermal"] == list(range(20))
+
+
 def test_every_thins_the_pairs_and_other_files_stay(tmp_path, extract):
     bag = write_bag(tmp_path / "a.bag", numbered(10))
     assert numbers(extract(bag, "--every", "0.3")[2])["thermal"] == [0, 3, 6, 9]

@@ -44,7 +44,7 @@ def test_a_recording_in_another_scale_is_named_and_can_be_stated(tmp_path):
     root = rig(tmp_path / "set", lambda x, place: x * 4 if place == "lab" else x, "depth")
     assert "{lab: 0.00025}" in problems(root)["depth/lab_3.png"]
     np.testing.assert_array_equal(readings(root, x_unit={"lab": 0.00025})[1], COUNTS)
-    assert readings(root, x_unit={"lab": "mm"})[1].max() > 30_000
+    assert readings(root, x_unit={"lab": None})[1].max() > 30_000
     with pytest.raises(RgbxError, match="Did you mean 'lab'"):
         prepared(root, x_unit={"lba": "mm"})
 
@@ -55,7 +55,8 @@ def test_temperatures_in_three_units(tmp_path):
         return {"hall": degrees, "lab": degrees + 273.15, "yard": degrees * 1.8 + 32}[place]
 
     root, celsius = rig(tmp_path / "set", stored, suffix=".npy"), np.array(COUNTS) // 50 - 150.0
-    assert "data.x_unit" in problems(root)["thermal/lab_3.npy"]
+    assert "{lab: kelvin, others: celsius}" in problems(root)["thermal/lab_3.npy"]
+    assert "would average -2" in problems(root, x_unit="kelvin")["thermal/hall_0.npy"]
     inputs, found = readings(root, x_unit={"lab": "K", "yard": "fahrenheit", "others": "celsius"})
     np.testing.assert_allclose(found, celsius, atol=1e-4)
     centikelvins = (100 * celsius[0] + 27315).astype(np.uint16)

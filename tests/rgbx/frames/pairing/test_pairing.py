@@ -56,6 +56,8 @@ def test_forms_of_a_time(name):
         ("rgb_image_{}", "depth{}"),
         ("DJI_20230501123045_000{}_V", "DJI_20230501123046_000{}_T"),
         ("day/{}", "{}"),
+        ("DJI_000{}_V_point0", "DJI_000{}_T_point0"),
+        ("8a3f21c0-f_{}", "f_00{}"),
     ],
 )
 def test_a_role_may_stand_anywhere_in_a_name(rgb, x):
@@ -67,6 +69,7 @@ def test_a_role_may_stand_anywhere_in_a_name(rgb, x):
     ("rgb", "x"),
     [
         (["0001", "0002"], ["0101", "0102"]),
+        (["DJI_20230501123045_0004_V"], ["DJI_20230501123045_0003_T"]),
         (["day_1"], ["night_1"]),
         (["day/1"], ["night/1"]),
         (["day/1", "night/1"], ["1"]),
