@@ -15,7 +15,7 @@ from rgbx.frames.files import File
 from rgbx.frames.opening import naming_file
 
 LABELME_IGNORE = "__ignore__"
-LARGEST_TABLE = 2**17
+LARGEST_TABLE, LONGEST_LINE = 2**17, 2000
 """Characters."""
 DELIMITERS = "\t|;:=,"
 FORM = "Give a name on each line, alone or with its value, as in `2 person`."
@@ -26,10 +26,12 @@ _HEADINGS = {
     "colour": r"colou?r( ?rgb| ?hex)?|rgb|hex|r|g|b|red|green|blue",
 }
 _NUMBER = r"[-+]?[0-9]{1,9}(?:\.0+|(?:\.[0-9]+)?[eE]\+?0?[0-4])?"
+_COMMENT = re.compile(r"#(?![0-9a-fA-F]{6}\b|N/A|[A-Z/0]+[!?])|//|```|sep=.$")
+"""Neither a colour nor a spreadsheet's #REF! is one."""
 _HEX = re.compile(r"#([0-9a-f]{2})([0-9a-f]{2})([0-9a-f]{2})\b", re.IGNORECASE)
 _TRIPLE = re.compile(r"(?:rgb)?[(\[]? *([0-9]+)[, ]+([0-9]+)[, ]+([0-9]+) *[)\]]?", re.IGNORECASE)
-_NUMBERS = rf"(?:(?:{_NUMBER}|#[0-9a-fA-F]{{6}})"
-_WITH_SPACES = re.compile(rf"({_NUMBERS}[.)]? +(?:- +)?)*)(.+?)((?: +{_NUMBERS}))*)")
+_VALUE = rf"(?:{_NUMBER}|#[0-9a-fA-F]{{6}})"
+_WITH_SPACES = re.compile(rf"((?:{_VALUE}[.)]? +(?:- +)?)*)(.+?)((?: +{_VALUE})*)")
 
 
 class ClassTable(NamedTuple):
@@ -70,13 +72,10 @@ def read_class_table(file: File) -> ClassTable:
 
 
 def _cells(lines: list[str]) -> list[list[str]]:
-    """Spaces divide only where every line has a number, since names have spaces too."""
+    if max(map(len, lines), default=0) > LONGEST_LINE:
+        raise RgbxError(f"has a line of more than {LONGEST_LINE:,} characters. {FORM}")
     lines = [re.sub(r"\s+#\s.*", "", line) for line in lines if line.strip(f'{DELIMITERS}"- ')]
-    lines = [
-        line
-        for line in lines
-        if not re.match(r"#(?![0-9a-fA-F]{6}\b|N/A|[A-Z/0]+[!?])|//|```|sep=.$", line)
-    ]
+    lines = [line for line in lines if not _COMMENT.match(line)]
     if len(lines) == 1 and not re.search(r"[,;] *[0-9]|^[0-9]|name", lines[0]):
         lines = re.split(" *[,;] *", lines[0].strip(",;"))
     for delimiter in DELIMITERS:
@@ -85,14 +84,22 @@ def _cells(lines: list[str]) -> list[list[str]]:
                 next(csv.reader([one], delimiter=delimiter, skipinitialspace=True)) for one in lines
             )
             return [[cell.strip() for cell in row] for row in rows]
+    return _at_spaces(lines) or [[line.strip('"')] for line in lines]
+
+
+def _at_spaces(lines: list[str]) -> list[list[str]]:
+    """Empty unless every line but a heading has a number, since names have spaces too."""
     parts = [match.groups() for line in lines if (match := _WITH_SPACES.fullmatch(line))]
-    numbered = [bool(before or after) for before, _, after in parts]
-    if len(lines) > 1 and all(numbered[1:]) and (numbered[0] or _columns(lines[0].split())):
-        rows = ([*re.findall(r"[-#]?\w+", a), name, *b.split()] for a, name, b in parts)
-        return [row for row, has_number in zip(rows, numbered, strict=True) if has_number]
-    if 2 * sum(bool(before) for before, _, _ in parts) > len(lines):
-        raise RgbxError(f"has no value for {lines[numbered.index(False)][:80]!r}. {FORM}")
-    return [[line.strip('"')] for line in lines]
+    plain = [name for before, name, after in parts if not before and not after]
+    if plain and plain[0] == lines[0] and _columns(lines[0].split()):
+        parts, plain = parts[1:], plain[1:]
+    if plain and 2 * sum(bool(before) for before, _, _ in parts) > len(lines):
+        raise RgbxError(f"has no value for {plain[0][:80]!r}. {FORM}")
+    if plain or len({name for _, name, _ in parts}) < len(parts):  # as in `zone 1`, `zone 2`
+        return []
+    return [
+        [*re.findall(r"[-#]?\w+", before), name, *after.split()] for before, name, after in parts
+    ]
 
 
 def _without_heading(rows: list[list[str]]) -> list[list[str]]:
@@ -107,7 +114,7 @@ def _without_heading(rows: list[list[str]]) -> list[list[str]]:
 
 def _columns(row: Sequence[str]) -> list[int]:
     """Those of the name, the value and the colour, if the row is a heading."""
-    if any(re.fullmatch(_NUMBER, cell) for cell in row):
+    if any(re.fullmatch(_NUMBER, one) or _HEX.match(one) or _TRIPLE.match(one) for one in row):
         return []
     plain = [re.sub(r"[-_ .]+", " ", cell.lower()).strip() for cell in row]
     found = {

@@ -55,42 +55,34 @@ class ScaleCheck:
                 )
 
     def _of_recordings(self) -> Iterator[Problem]:
-        means = defaultdict(list)
-        first: dict[str, Source] = {}
-        for raw, mean in (
-            () if self._settings.known else zip(self._frames, self._means, strict=True)
-        ):
-            means[title := recording_title(raw.name)].append(mean)
-            first.setdefault(title, raw.x or raw.rgb)
-        usual = {
-            title: statistics.median(own)
-            for title, own in means.items()
-            if len(own) >= LEAST_FRAMES
-        }
-        if len(usual) < 2:
+        means, first = self._recordings()
+        usual = {title: statistics.median(own) for title, own in means.items()}
+        if len(usual) < 2 or self._settings.known:
             return
         middle = statistics.median_low(usual.values())
         reference = next(title for title in usual if usual[title] == middle)
+        least, greatest = min(means[reference]), max(means[reference])
         stated = self._settings.x_unit if isinstance(self._settings.x_unit, dict) else {}
         for title, mean in usual.items():
-            apart = min(means[title]) > max(means[reference]) or max(means[title]) < min(
-                means[reference]
-            )
+            apart = min(means[title]) > greatest or max(means[title]) < least
             settled = title in stated or (reference in stated and len(usual) == 2)
-            if (
-                apart
-                and not settled
-                and (
-                    self._differ(mean, middle, RECORDING_FACTOR)
-                    or self._may_be_fahrenheit(mean, middle)
-                )
-            ):
+            differ = self._differ(mean, middle, RECORDING_FACTOR)
+            if apart and not settled and (differ or self._may_be_fahrenheit(mean, middle)):
                 yield Problem(
                     first[title].name,
                     f"starts the recording {title!r}, which averages {mean:.5g}, and {reference!r} "
                     f"{middle:.5g}. If their scales differ, give data.x_unit as in "
                     f"{{{title}: {self._example(mean, middle)}}}; if not, as {{{title}: null}}.",
                 )
+
+    def _recordings(self) -> tuple[dict[str, list[float]], dict[str, Source]]:
+        """The frames' means of each that is long enough, and its first file."""
+        means = defaultdict(list)
+        first: dict[str, Source] = {}
+        for raw, mean in zip(self._frames, self._means, strict=True):
+            means[title := recording_title(raw.name)].append(mean)
+            first.setdefault(title, raw.x or raw.rgb)
+        return {title: own for title, own in means.items() if len(own) >= LEAST_FRAMES}, first
 
     def _impossible(self) -> Iterator[Problem]:
         """One for each recording whose stated unit makes it colder or hotter than any scene."""

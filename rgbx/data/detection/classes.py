@@ -8,6 +8,7 @@ from rgbx.base.errors import RgbxError
 from rgbx.base.sampling import spread
 from rgbx.data.annotations.class_names import (
     BACKGROUND,
+    Renaming,
     comparable,
     is_background,
     is_left_over,
@@ -61,8 +62,10 @@ def _named(data: RawData, given: DataSettings) -> dict[str, Any]:
     """In the order of a table that has them all, or else in the alphabet's."""
     tables = {id(frame.table): frame.table for frame in data.frames() if frame.table}
     listed = None if given.classes else shared_table(data.files)
-    lists = [_distinct(table.names, given) for table in ([listed] if listed else tables.values())]
-    every = _distinct([name for names in lists for name in names], DataSettings(path=""))
+    lists = [
+        _distinct(table.names, given.rename) for table in ([listed] if listed else tables.values())
+    ]
+    every = _distinct([name for names in lists for name in names], {})
     longest = max(lists, key=len)
     names = given.classes or (
         longest if len(longest) == len(every) else sorted(every, key=comparable)
@@ -76,9 +79,9 @@ def _named(data: RawData, given: DataSettings) -> dict[str, Any]:
     return {"classes": names, "label_ids": list(range(len(names))), "background": background}
 
 
-def _distinct(names: list[str], given: DataSettings) -> list[str]:
+def _distinct(names: list[str], renaming: Renaming) -> list[str]:
     kept: dict[str, str] = {}
-    for name in filter(None, (renamed(name, given.rename) for name in names)):
+    for name in filter(None, (renamed(name, renaming) for name in names)):
         kept.setdefault(BACKGROUND if is_background(name) else comparable(name), name)
     return list(kept.values())
 
@@ -127,6 +130,8 @@ def _by_id(values: Counter[Value], table: ClassTable | None, given: DataSettings
         rest = -1  # only objects are labelled, and 0 is one of them
     names = list(table.names) if table else []
     ids = list(stated or (_ids_of(table, present, dominant) if table else present))
+    if table and table.source and not given.label_ids:
+        _check_not_shifted(table, ids, present, dominant)
     if not table:
         names = [f"class_{value}" for value in ids]
     elif not given.classes and len(names) == len(ids):
@@ -171,6 +176,18 @@ def _ids_of(table: ClassTable, present: list[int], dominant: Value | None) -> li
         f"There are {count} class names, and the labels hold the values {present}. Set "
         "data.label_ids to each class's value, and data.ignore to the values that are no class."
     )
+
+
+def _check_not_shifted(
+    table: ClassTable, ids: list[int], present: list[int], dominant: Value | None
+) -> None:
+    for name, value in zip(table.names, ids, strict=True):
+        if is_background(name) and value not in present and dominant == value + 1:
+            raise RgbxError(
+                f"{table.source} gives the background {value}, which no label holds, and "
+                f"{dominant} covers most of them. If they count one higher, set data.label_ids to "
+                f"{[one + 1 for one in ids]}, and correct any values in that file; else to {ids}."
+            )
 
 
 def _numbered(names: list[str], background: int, others: Iterable[int]) -> list[int]:

@@ -13,6 +13,8 @@ from rgbx.frames.opening import open_rgb
 from rgbx.frames.pairing.cameras import pair_cameras
 from rgbx.frames.pairing.roles import X_WORDS, Roles
 
+_KINDS = {str(kind): kind for kind in X_WORDS}
+
 
 def sort_by_words(files: Files, settings: DataSettings) -> RoleFiles | None:
     """None unless that gives pairs."""
@@ -20,16 +22,14 @@ def sort_by_words(files: Files, settings: DataSettings) -> RoleFiles | None:
     if not images or settings.rgb_folder or settings.x_folder:
         return None
     roles, by_role = settings.roles, defaultdict(list)
+    label_folder = settings.label_folder and f"/{settings.label_folder.strip('/')}/"
     # A folder that wraps all others has no role, even if it is called `thermal_data`.
     top = posixpath.commonpath([posixpath.dirname(key) for key in images])
     for key, file in images.items():
         folder, stem = posixpath.split(posixpath.splitext(key.removeprefix(top).lstrip("/"))[0])
         role = roles.of_word(f"{folder}/{stem}") or roles.of_letter(stem)
-        if settings.label_folder and f"/{settings.label_folder.strip('/')}/" in f"/{folder}/":
-            role, folder = (
-                "label",
-                f"/{folder}/".replace(f"/{settings.label_folder.strip('/')}/", "/"),
-            )
+        if label_folder and label_folder in f"/{folder}/":
+            role, folder = "label", f"/{folder}/".replace(label_folder, "/")
         by_role[role].append((frame_key(roles, folder, stem, top), file))
     kind = _kind([role for role in ("x", *X_WORDS) if by_role[role]], settings)
     rgb, x = by_role["rgb"] or by_role[None], by_role[kind] if kind else []
@@ -52,10 +52,7 @@ def sort_by_words(files: Files, settings: DataSettings) -> RoleFiles | None:
 def frame_key(roles: Roles, folder: str, stem: str, top: str = "") -> str:
     """A path without the folders' role words. In `0001/rgb.png`, the folder is the frame."""
     parts = (top, roles.without_words(folder), stem if roles.without_words(stem) else "")
-    return "/".join(part for part in parts if part)
-
-
-_KINDS = {str(kind): kind for kind in X_WORDS}
+    return "/".join(part for part in parts if part) or "frame"
 
 
 def _kind(present: list[str], settings: DataSettings) -> str | None:

@@ -76,6 +76,21 @@ def test_an_ambiguous_table_is_refused(tmp_path, text):
         read_class_table(File(str(tmp_path / "classes.txt")))
 
 
+def test_labels_that_count_one_higher_than_their_table(tmp_path):
+    root = relabelled(tmp_path / "set", [1, 2, 3, 3])
+    (root / "classes.txt").write_text("0 background\n1 person\n2 car\n3 bike")
+    with pytest.raises(RgbxError, match=r"one higher, set data\.label_ids to \[1, 2, 3, 4\]"):
+        settings_for(root)
+
+
+def test_numbers_that_belong_to_the_names(tmp_path):
+    (tmp_path / "classes.txt").write_text("zone 1\nzone 2")
+    assert read_class_table(File(str(tmp_path / "classes.txt")))[1:3] == (
+        ["zone 1", "zone 2"],
+        None,
+    )
+
+
 def test_a_list_that_may_lack_the_background_asks(tmp_path):
     root = write_scenes(tmp_path / "set")
     (root / "classes.txt").write_text("person\ncar\ndog\nbicycle")
