@@ -68,7 +68,9 @@ class DatasetCheck:
         work = ((split, frame) for split, frames in self.splits.items() for frame in frames)
         results = ordered_map(lambda item: (*item, self._check_frame(item[1])), work, threads)
         total = sum(map(len, self.splits.values()))
-        looked_at = set(spread(total, notice.FRAMES)) if self._for_training else set()
+        # Generated scenes are aligned, and show each class to one sensor alone.
+        is_recorded = self._for_training and not self.settings.scenes
+        looked_at = set(spread(total, notice.FRAMES if is_recorded else 0))
         for position, (split, raw, result) in enumerate(progress(results, total, title)):
             if isinstance(result, list):
                 self.problems += result

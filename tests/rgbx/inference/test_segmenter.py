@@ -136,7 +136,7 @@ def test_what_is_uncertain_is_refused(thermal, depth):
         (on_depth, (rgb, mm >> 8, "mm"), "cannot be in mm"),
         (on_depth, (rgb, mm / 1000, "mm"), "cannot be in mm"),
         (on_depth, (rgb, mm, "m"), "cannot be in m"),
-        (on_depth, (rgb, mm, "feet"), "one of mm, cm, m"),
+        (on_depth, (rgb, mm, "feet"), "give mm, cm, m"),
         (on_thermal, (rgb, mm), "trained on 8-bit thermal"),
         (on_thermal, (rgb, x / 255), "trained on 8-bit thermal"),
         (on_thermal, (rgb / 255, x), "Give RGB as uint8"),
