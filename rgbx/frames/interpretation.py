@@ -117,7 +117,8 @@ def _eight_bit(x: np.ndarray, inputs: InputSpec) -> np.ndarray:
         return x / np.float32(257)
     raise RgbxError(
         f"is {x.dtype} from {present.min():g} to {present.max():g}, and the model was trained on "
-        f"8-bit {inputs.sensor.kind}. Convert it as the training frames were converted, to uint8."
+        f"8-bit {inputs.sensor.kind} pictures. Make such a picture of it, as uint8, in the way "
+        "that the training frames were made."
     )
 
 

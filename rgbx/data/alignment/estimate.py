@@ -16,8 +16,9 @@ SEARCHED_FRAMES = 12
 ZOOMS = 1.05 ** np.arange(-19, 15)
 """0.4 to 2."""
 DEGREES = range(-12, 13, 3)
-SIDES = (160, 160, 160, 320, 320)
-"""Of the rounds of refinement."""
+SIDE, ROUNDS = 160, 4
+"""Any finer, and distant foliage would count for more than the outlines of near objects."""
+JUDGING_SIDE = 320
 LEAST_GAIN = 1.15
 """What shear and keystone must bring. A road's parallax alone brings less."""
 LEAST_LEAD = 1.3
@@ -36,9 +37,9 @@ def estimate(pairs: Sequence[Pair], start: np.ndarray) -> Estimate:
     searched = [pairs[position] for position in spread(len(pairs), SEARCHED_FRAMES)]
     best, *others = search(searched, start, product(ZOOMS, DEGREES))
     size = pairs[0].rgb.shape
-    rigid, free = (_refined(pairs, best.homography, is_rigid) for is_rigid in (True, False))
-    maps = EdgeMaps(pairs, rigid, SIDES[-1])
-    is_rigid = maps.agreement(free) < LEAST_GAIN * maps.agreement(rigid)
+    maps, fine = (EdgeMaps(pairs, best.homography, side) for side in (SIDE, JUDGING_SIDE))
+    rigid, free = (_refined(maps, best.homography, is_rigid) for is_rigid in (True, False))
+    is_rigid = fine.agreement(free) < LEAST_GAIN * fine.agreement(rigid)
     found = rigid if is_rigid else free
     halves = [refine(maps, found, is_rigid, slice(first, None, 2)) for first in (0, 1)]
     apart = mean_distance(halves[0], halves[1], size) if len(pairs) > 1 else None
@@ -57,8 +58,7 @@ def estimate(pairs: Sequence[Pair], start: np.ndarray) -> Estimate:
     return Estimate(found, apart, doubt)
 
 
-def _refined(pairs: Sequence[Pair], homography: np.ndarray, is_rigid: bool) -> np.ndarray:
-    maps = {side: EdgeMaps(pairs, homography, side) for side in set(SIDES)}
-    for side in SIDES:
-        homography = refine(maps[side], homography, is_rigid)
+def _refined(maps: EdgeMaps, homography: np.ndarray, is_rigid: bool) -> np.ndarray:
+    for _ in range(ROUNDS):
+        homography = refine(maps, homography, is_rigid)
     return homography

@@ -33,7 +33,7 @@ class Extraction:
     every: float | None = None
     max_offset: float | None = None
     x_ahead: float | None = None
-    """Seconds by which the second camera's clock is."""
+    """How many seconds the second camera's clock is ahead."""
     notes: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     """What is lost."""
@@ -86,7 +86,8 @@ class Extraction:
                 )
             if lost := topic.messages - len(topic.stamps):
                 self.faults.append(f"{lost} messages of {topic.name} are damaged, or too large.")
-        prefix = re.sub(r"[^\w-]+", "-", bag.resolve().name.partition(".")[0])[:80] or "bag"
+        title = re.sub(r"\.(bag|mcap|db3).*", "", bag.resolve().name)
+        prefix = re.sub(r"[^\w-]+", "-", title)[:80] or "bag"
         stems = {}
         for position in self._thinned(sorted(pairing.partners, key=rgb.stamps.__getitem__), rgb):
             seconds, nanoseconds = divmod(rgb.stamps[position], SECOND)

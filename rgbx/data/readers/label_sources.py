@@ -38,10 +38,8 @@ def find_labels(files: Files, found: RoleFiles, settings: DataSettings) -> Label
     has_masks = bool(found.files.get("label"))
     if has_masks and (settings.known or found.files["rgb"].keys() <= result.of_image.keys()):
         return result
-    place, keep_empty = (
-        None if has_masks else settings.label_folder,
-        settings.empty_labels == "background",
-    )
+    place = None if has_masks else settings.label_folder
+    keep_empty = settings.empty_labels == "background"
     drawings, unreadable = read_drawings(files, place, keep_empty)
     roles = settings.roles
     drawn = _matched([_drawn(drawing, roles) for drawing in drawings], found, roles)
