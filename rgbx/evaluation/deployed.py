@@ -8,7 +8,7 @@ from rgbx.evaluation.metrics import confusion
 from rgbx.frames.labels import LabelScheme
 from rgbx.frames.opening import naming_file
 from rgbx.frames.pairs import Frame
-from rgbx.frames.units import KELVINS, Unit
+from rgbx.frames.units import Unit
 from rgbx.inference.segmenter import Segmenter
 
 
@@ -17,8 +17,7 @@ def deployed_mask(
 ) -> np.ndarray:
     """As the frame's label is. `labels` are the frame's own, which must have the model's ids."""
     order = np.array([labels.ids.index(value) for value in segmenter.config.labels.ids], np.uint8)
-    sensor = segmenter.config.inputs.sensor
-    x_unit = x_unit if (sensor.temperature_unit if x_unit in KELVINS else sensor.unit) else None
+    x_unit = x_unit if x_unit and segmenter.config.inputs.sensor.converts_from(x_unit) else None
     with naming_file(frame.name):
         pair = segmenter.read(frame.rgb, frame.x, x_unit)
     return order[segmenter.indices(pair.rgb, pair.readings, frame.label.shape)]

@@ -9,13 +9,13 @@ import numpy as np
 
 from rgbx.base.errors import RgbxError
 from rgbx.frames.decoding import check_size, decode
+from rgbx.frames.units import ZERO_CELSIUS
 
 SEGMENT_START = b"FLIR\0"
 COUNTS, PHOTOGRAPH, CAMERA = 0x01, 0x0E, 0x20
 RECORD_HEADER = 32
 CAMERA_LAYOUT = "32x 6f 4x f 24x 3f 12x 5f 644x i f"
 """Where the fields of `Calibration` lie in the camera's record."""
-ZERO_CELSIUS = 273.15
 
 
 class Calibration(NamedTuple):

@@ -55,7 +55,7 @@ def interpret(x: np.ndarray, inputs: InputSpec, unit: Unit | None) -> tuple[np.n
 
 
 def check_unit_fits(unit: Unit, sensor: Sensor) -> None:
-    if not (sensor.temperature_unit if unit in KELVINS else sensor.unit):
+    if not sensor.converts_from(unit):
         known = (
             f"in {unit_name(sensor.stored_unit)}" if sensor.stored_unit else "with no data.x_unit"
         )

@@ -10,7 +10,7 @@ from rgbx.base.errors import RgbxError
 from rgbx.base.schema import Schema, is_unset
 from rgbx.frames.decoding import DecodedImage, single_channel
 from rgbx.frames.lenses import Lenses, Matrix
-from rgbx.frames.units import DepthUnit, TemperatureUnit, millimetres
+from rgbx.frames.units import KELVINS, DepthUnit, TemperatureUnit, Unit, millimetres
 
 Kind = Literal["thermal", "depth", "hha"]
 SUNRGBD_REACH_MM = 8000
@@ -50,6 +50,9 @@ class Sensor(Schema):
     @property
     def stored_unit(self) -> DepthUnit | TemperatureUnit | None:
         return self.unit or self.temperature_unit
+
+    def converts_from(self, unit: Unit) -> bool:
+        return bool(self.temperature_unit if unit in KELVINS else self.unit)
 
     @property
     def radiometric(self) -> bool:

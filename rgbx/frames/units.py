@@ -11,8 +11,9 @@ TemperatureUnit = Literal["celsius", "kelvin", "fahrenheit", "decikelvin", "cent
 Unit = DepthUnit | TemperatureUnit
 
 MILLIMETRES: dict[DepthUnit, float] = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
+ZERO_CELSIUS = 273.15
 KELVINS = {
-    "celsius": (1, 273.15),
+    "celsius": (1, ZERO_CELSIUS),
     "kelvin": (1, 0),
     "fahrenheit": (5 / 9, 459.67 * 5 / 9),
     "decikelvin": (0.1, 0),

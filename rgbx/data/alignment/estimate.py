@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rgbx.base.sampling import spread
+from rgbx.base.sampling import even_sample
 from rgbx.data.alignment.edges import EdgeMaps, Pair
 from rgbx.data.alignment.refinement import refine
 from rgbx.data.alignment.search import LEAST_STRENGTH, search
@@ -34,7 +34,7 @@ class Estimate(NamedTuple):
 
 
 def estimate(pairs: Sequence[Pair], start: np.ndarray) -> Estimate:
-    searched = [pairs[position] for position in spread(len(pairs), SEARCHED_FRAMES)]
+    searched = even_sample(pairs, SEARCHED_FRAMES)
     best, *others = search(searched, start, product(ZOOMS, DEGREES))
     size = pairs[0].rgb.shape
     maps, fine = (EdgeMaps(pairs, best.homography, side) for side in (SIDE, JUDGING_SIDE))

@@ -9,7 +9,7 @@ import numpy as np
 
 from rgbx.base.errors import DataError, Problem, RgbxError
 from rgbx.base.parallel import ordered_map
-from rgbx.base.sampling import spread
+from rgbx.base.sampling import even_sample
 from rgbx.data.alignment.edges import Pair, grey_pair
 from rgbx.data.alignment.estimate import estimate
 from rgbx.data.checks.frame import in_common_unit
@@ -54,7 +54,7 @@ def find_alignment(path: Path, settings: DataSettings) -> Alignment:
     if not (pairs := data.pairs()):
         raise DataError(data.problems or [Problem(str(path), "holds no pairs.")])
     sensor = detect_sensor(data, settings)
-    chosen = (pairs[position] for position in spread(len(pairs), FRAMES))
+    chosen = even_sample(pairs, FRAMES)
     results = list(ordered_map(lambda pair: _sample(pair, sensor, settings), chosen))
     samples = [result for result in results if isinstance(result, Sample)]
     if not samples:

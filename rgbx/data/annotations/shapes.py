@@ -10,6 +10,7 @@ from rgbx.data.annotations.class_names import BACKGROUND
 from rgbx.data.annotations.class_tables import ClassTable
 from rgbx.frames.decoding import check_size
 from rgbx.frames.labels import MAX_CLASSES
+from rgbx.frames.preprocessing import Size
 
 MOST_POINTS = 100_000
 """Of one polygon."""
@@ -17,8 +18,6 @@ MOST_SHAPES = 10_000
 """In one frame."""
 ELLIPSE_POINTS = 120
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
-
-Size = tuple[int, int]
 
 
 class Shape(NamedTuple):

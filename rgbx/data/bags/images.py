@@ -1,6 +1,5 @@
 """An image message to a file, with no loss."""
 
-import io
 import re
 import struct
 from functools import cache
@@ -14,7 +13,7 @@ from rosbags.typesys.store import Typestore
 
 from rgbx.base.errors import RgbxError
 from rgbx.data.bags.records import RAW, Record, check_length
-from rgbx.frames.decoding import check_size, decode
+from rgbx.frames.decoding import check_size, decode, encode
 from rgbx.frames.pairing.by_time import SECOND
 from rgbx.frames.png import fast_png
 
@@ -142,8 +141,4 @@ def _without_depth_header(content: bytes) -> bytes:
 
 
 def _as_file(pixels: np.ndarray) -> tuple[str, bytes]:
-    if pixels.dtype in (np.uint8, np.uint16):
-        return ".png", fast_png(pixels)
-    file = io.BytesIO()
-    np.save(file, pixels)
-    return ".npy", file.getvalue()
+    return (".png", fast_png(pixels)) if pixels.dtype in (np.uint8, np.uint16) else encode(pixels)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from rgbx.base.errors import Problem
-from rgbx.base.sampling import spread
+from rgbx.base.sampling import even_sample
 from rgbx.data.checks.contact_sheet import contact_sheet, tiles
 from rgbx.data.checks.dataset import DatasetCheck
 from rgbx.data.settings import DataSettings
@@ -27,7 +27,7 @@ class CheckReport(NamedTuple):
 def check(path: Path, settings: DataSettings, history: FrameHistory | None = None) -> CheckReport:
     checked = DatasetCheck(path, settings, history)
     every = [frame for frames in checked.splits.values() for frame in frames]
-    shown = {every[position].name for position in spread(len(every), SHEET_FRAMES)}
+    shown = {frame.name for frame in even_sample(every, SHEET_FRAMES)}
     rows = [
         (f"{split}: {passed.frame.name}", tiles(passed.frame, checked.labels, checked.sensor))
         for split, passed in checked.frames("check")

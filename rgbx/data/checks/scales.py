@@ -12,7 +12,7 @@ from rgbx.data.settings import DataSettings
 from rgbx.data.splits.recordings import recording_title
 from rgbx.frames.files import Source
 from rgbx.frames.sensor import Sensor
-from rgbx.frames.units import KELVINS, millimetres
+from rgbx.frames.units import KELVINS, ZERO_CELSIUS, millimetres
 
 FRAME_FACTOR = 100
 """A frame this many times nearer or farther than the usual one is in another unit."""
@@ -91,7 +91,7 @@ class ScaleCheck:
             odd = {
                 recording_title(raw.name): (raw.x or raw.rgb, celsius)
                 for raw, mean in zip(self._frames[::-1], self._means[::-1], strict=True)
-                if not COLDEST <= (celsius := mean * step + zero - KELVINS["celsius"][1]) <= HOTTEST
+                if not COLDEST <= (celsius := mean * step + zero - ZERO_CELSIUS) <= HOTTEST
             }
             for file, celsius in odd.values():
                 yield Problem(file.name, f"would average {celsius:.0f} °C. Correct data.x_unit.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from rgbx.base.errors import RgbxError
-from rgbx.base.sampling import spread
+from rgbx.base.sampling import even_sample
 from rgbx.data.annotations.class_names import (
     BACKGROUND,
     Renaming,
@@ -49,7 +49,7 @@ def counted_from_zero(data: RawData, given: DataSettings) -> dict[str, Any]:
     labels, frames = given.label_scheme(), data.frames()
     if given.label_ids or given.classes or labels.ids[0] != 1 or not data.folders:
         return {}
-    sample = [frames[position] for position in spread(len(frames), SAMPLED_LABELS)]
+    sample = even_sample(frames, SAMPLED_LABELS)
     if USUAL_IGNORE not in count_values(sample, [], thin_classes=True):
         return {}
     values = count_values(frames, [], thin_classes=True)

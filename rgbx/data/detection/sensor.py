@@ -9,14 +9,14 @@ import numpy as np
 
 from rgbx.base.errors import RgbxError, suggest
 from rgbx.base.parallel import ordered_map
-from rgbx.base.sampling import spread
+from rgbx.base.sampling import even_sample
 from rgbx.data.alignment.calibration import calibrated_rig
 from rgbx.data.readers.raw import RawData, RawFrame, RawPair
 from rgbx.data.settings import OTHERS, DataSettings
 from rgbx.data.splits.recordings import recording_title
 from rgbx.frames.byte_order import looks_rotated, looks_swapped
 from rgbx.frames.lenses import warp
-from rgbx.frames.opening import open_rgb, open_values, open_x
+from rgbx.frames.opening import open_pair, open_rgb, open_values, open_x
 from rgbx.frames.pairs import fourth_channel, upright
 from rgbx.frames.preprocessing import Size
 from rgbx.frames.sensor import Kind, Sensor, x_pixels
@@ -44,7 +44,9 @@ def detect_sensor(data: RawData, settings: DataSettings) -> Sensor:
         raise RgbxError(f"Nothing tells what {place}. Set data.x_kind to thermal, depth or hha.")
     pairs = next(iter(data.splits.values()), None) or data.pairs()
     stated, usual = _usual_frames(data, pairs, settings)
-    sampled = ordered_map(lambda pair: _second_image(pair, kind, settings), _sample(usual))
+    sampled = ordered_map(
+        lambda pair: _second_image(pair, kind, settings), even_sample(usual, SAMPLED_FRAMES)
+    )
     samples = [sample for sample in sampled if sample]
     images = [sample.pixels for sample in samples]
     if settings.swap_bytes:
@@ -72,7 +74,7 @@ def detect_sensor(data: RawData, settings: DataSettings) -> Sensor:
             "temperature_unit" if unit in KELVINS else "unit": unit,
             "zero_is_missing": zero_is_missing,
             "swap_bytes": settings.swap_bytes,
-            **_alignment(data, _sample(pairs), kind, settings),
+            **_alignment(data, even_sample(pairs, SAMPLED_FRAMES), kind, settings),
         }
     )
 
@@ -83,10 +85,6 @@ def check_named_recordings(data: RawData, settings: DataSettings) -> None:
     )
     for title in settings.recording_units.keys() - titles:
         raise RgbxError(f"data.x_unit: there is no recording {title!r}. {suggest(title, titles)}")
-
-
-def _sample(pairs: Sequence[RawFrame | RawPair]) -> list[RawFrame | RawPair]:
-    return [pairs[position] for position in spread(len(pairs), SAMPLED_FRAMES)]
 
 
 def _usual_frames(
@@ -155,8 +153,8 @@ def _rig_sizes(
     sizes: Counter[tuple[Size, Size]] = Counter()
     for pair in pairs:
         with suppress(RgbxError):  # the full pass reports it
-            rgb, inside = open_rgb(pair.rgb)
-            x = open_x(pair.x, settings.is_radiometric(kind)) if pair.x else inside or rgb
+            rgb, second = open_pair(pair.rgb, pair.x, settings.is_radiometric(kind))
+            x = second or rgb
             rgb = open_values(pair.label) if isinstance(pair, RawFrame) else upright(rgb, x)
             sizes[rgb.picture.pixels.shape[:2], upright(x, rgb).picture.pixels.shape[:2]] += 1
     return sizes.most_common(1)[0][0] if sizes else None
